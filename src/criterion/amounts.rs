@@ -7,7 +7,7 @@
 use super::{Criterion, Members, Summary, Task};
 use crate::data::Truth;
 use crate::runtime::math::{exponent, power_of_two, round};
-use crate::runtime::{memory::scratch, parallel};
+use crate::runtime::{memory::Aligned, parallel};
 use std::ops::Range;
 
 /// Poisson's mass is this much coarser than its sums, since a logarithm can reach about 700.
@@ -55,7 +55,7 @@ impl Frame {
 #[derive(Default)]
 pub struct Amounts {
     pub frame: Frame,
-    cells: Vec<i64>,
+    cells: Aligned<i64>,
     len: usize,
     /// Per channel.
     pub totals: Vec<i64>,
@@ -130,7 +130,7 @@ impl Amounts {
                 add(total, cells[at])
             })
         });
-        let cells = scratch(&mut self.cells, self.len).as_chunks_mut::<L>().0;
+        let cells = self.cells.first(self.len).as_chunks_mut::<L>().0;
         self.totals.clear();
         for span in spans(ends) {
             let (first, cells) = (span.start, &mut cells[span]);
@@ -162,6 +162,6 @@ pub fn spans(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
 /// The power of two that brings `total` just below 2⁵⁰. It moves in steps of four, so that it
 /// seldom changes from one boosting round to the next.
 #[inline]
-fn scale_for(total: f64) -> f64 {
+pub(super) fn scale_for(total: f64) -> f64 {
     power_of_two(49 - (exponent(total) | 1))
 }

@@ -1,11 +1,11 @@
 //! Candidate splits side by side: for each channel, what each candidate sends to the left.
 
-use crate::runtime::memory::scratch;
+use crate::runtime::memory::Aligned;
 use fearless_simd::{f64x8, prelude::*};
 
 #[derive(Default)]
 pub struct Board {
-    sums: Vec<[f64; 8]>,
+    sums: Aligned<[f64; 8]>,
     /// Blocks of eight candidates per channel; one more is kept, to be read but not used.
     n_blocks: usize,
 }
@@ -14,7 +14,7 @@ impl Board {
     #[inline(always)]
     pub fn reset(&mut self, n_channels: usize, n_blocks: usize) {
         self.n_blocks = n_blocks;
-        scratch(&mut self.sums, n_channels * n_blocks + 1);
+        self.sums.first(n_channels * n_blocks + 1);
     }
 
     #[inline(always)]

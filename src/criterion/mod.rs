@@ -8,11 +8,13 @@
 mod amounts;
 mod board;
 pub mod median;
+mod packed;
 mod score;
 mod summary;
 
 pub use amounts::{Amounts, Frame, spans};
 pub use board::Board;
+pub use packed::Packing;
 pub use score::{Limits, Scorer, TIE_TOLERANCE};
 pub use summary::Summary;
 

@@ -121,16 +121,28 @@ impl DenseRanks {
             _ if rows.len() >= 64 => return column.gather(rows, ranks),
             _ => (&column.bytes[..], column.width),
         };
-        let mask = u32::MAX >> (32 - 8 * column.width);
-        let last_row = self.n_rows - 1;
-        for (rank, &row) in ranks.iter_mut().zip(rows) {
-            let at = (row as usize).min(last_row) * stride;
-            debug_assert!(row as usize <= last_row && at + 4 <= bytes.len());
-            // SAFETY: both tables hold `n_rows` ranks of this column, `stride` apart, and then
-            // `SLACK` bytes; the row is clamped to the last one.
-            let word = unsafe { bytes.as_ptr().add(at).cast::<u32>().read_unaligned() };
-            *rank = u32::from_le(word) & mask;
+        let (mask, last_row) = (u32::MAX >> (32 - 8 * column.width), self.n_rows - 1);
+        map_rows(
+            rows,
+            ranks,
+            always_inline!(|row: u32| {
+                debug_assert!(row as usize <= last_row);
+                // SAFETY: both tables hold `n_rows` ranks of this column, `stride` apart, and then
+                // `SLACK` bytes; the row is clamped to the last one.
+                unsafe { read_word(bytes, (row as usize).min(last_row) * stride) & mask }
+            }),
+        );
+    }
+
+    /// For reading many features of up to `N` rows.
+    #[inline(always)]
+    pub fn few<const N: usize>(&self, rows: &[u32]) -> Few<'_, N> {
+        let by_row = self.by_row.get().map(|table| &table[..]);
+        let (mut starts, stride) = ([0; N], if by_row.is_some() { self.row_bytes } else { 1 });
+        for (start, &row) in starts.iter_mut().zip(rows) {
+            *start = (row as usize).min(self.n_rows - 1) * stride;
         }
+        Few { columns: &self.columns, by_row, starts }
     }
 
     /// Whether so few rows share few of a column's cache lines, and fit in cache whole.
@@ -138,6 +150,47 @@ impl DenseRanks {
     fn is_scattered(&self, n_rows: usize, width: usize) -> bool {
         n_rows * 16 < self.n_rows * width && n_rows * self.row_bytes < CACHED_BYTES
     }
+}
+
+pub struct Few<'a, const N: usize> {
+    columns: &'a [Column],
+    by_row: Option<&'a [u8]>,
+    /// Where each row starts in `by_row`; or, without that, the rows.
+    starts: [usize; N],
+}
+
+impl<const N: usize> Few<'_, N> {
+    /// The feature's rank of the row at a position.
+    #[inline(always)]
+    pub fn ranks(&self, feature: usize) -> impl Fn(usize) -> u32 {
+        let column = &self.columns[feature];
+        let (bytes, stride) = match self.by_row {
+            Some(table) => (&table[column.offset_in_row..], 1),
+            None => (&column.bytes[..], column.width),
+        };
+        let mask = u32::MAX >> (32 - 8 * column.width);
+        // SAFETY: `few` clamps the rows, and both tables hold every row's rank and then `SLACK`.
+        move |at| unsafe { read_word(bytes, self.starts[at] * stride) & mask }
+    }
+}
+
+/// In blocks, which the compiler unrolls.
+#[inline(always)]
+fn map_rows(rows: &[u32], ranks: &mut [u32], rank: impl Fn(u32) -> u32) {
+    let (blocks, rest) = rows.as_chunks::<8>();
+    for (out, rows) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(blocks) {
+        (0..8).for_each(|at| out[at] = rank(rows[at]));
+    }
+    ranks[8 * blocks.len()..].iter_mut().zip(rest).for_each(|(out, &row)| *out = rank(row));
+}
+
+/// # Safety
+/// `bytes` must hold four bytes from `at` on.
+#[inline(always)]
+unsafe fn read_word(bytes: &[u8], at: usize) -> u32 {
+    debug_assert!(at + 4 <= bytes.len());
+    // SAFETY: the caller's promise.
+    u32::from_le(unsafe { bytes.as_ptr().add(at).cast::<u32>().read_unaligned() })
 }
 
 impl Column {
@@ -150,11 +203,7 @@ impl Column {
                 word[..WIDTH].copy_from_slice(&packed[row as usize]);
                 u32::from_le_bytes(word)
             };
-            let (blocks, rest) = rows.as_chunks::<8>();
-            for (out, rows) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(blocks) {
-                (0..8).for_each(|at| out[at] = rank(rows[at]));
-            }
-            ranks[8 * blocks.len()..].iter_mut().zip(rest).for_each(|(out, &row)| *out = rank(row));
+            map_rows(rows, ranks, rank);
         }
         match self.width {
             1 => read::<1>(&self.bytes, rows, ranks),

@@ -1,6 +1,9 @@
 //! Large allocations fail with an error, where Rust would abort the process.
 
 use crate::error::{Error, Result};
+use bytemuck::{Pod, Zeroable};
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 
 /// Room kept beside a large allocation for the many small ones that cannot fail gracefully.
 const HEADROOM: usize = 64 << 20;
@@ -13,7 +16,7 @@ pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
 }
 
 /// The operating system zeroes the pages on first touch, on the thread that fills them.
-pub fn zeroed<T: bytemuck::Zeroable>(rows: usize, width: usize) -> Result<Vec<T>> {
+pub fn zeroed<T: Zeroable>(rows: usize, width: usize) -> Result<Vec<T>> {
     let bytes = (rows as u128 * width as u128).saturating_mul(size_of::<T>() as u128);
     let values = rows.checked_mul(width).and_then(|len| bytemuck::try_zeroed_vec(len).ok());
     values.inspect(|values| prefer_huge_pages(values)).ok_or(Error::OutOfMemory(bytes))
@@ -55,5 +58,53 @@ pub fn scratch<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] 
 
 #[cold]
 fn grow<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) {
+    buffer.reserve(len - buffer.len());
+    prefer_huge_pages(buffer.spare_capacity_mut());
     buffer.resize(len, T::default());
+}
+
+/// A reused buffer that starts at a cache line, so that no vector or cell straddles two.
+#[derive(Default)]
+pub struct Aligned<T> {
+    lines: Vec<Line>,
+    item: PhantomData<T>,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct Line([u8; 64]);
+
+impl<T: Pod> Aligned<T> {
+    /// As `scratch`.
+    #[inline(always)]
+    pub fn first(&mut self, len: usize) -> &mut [T] {
+        if self.len() < len {
+            self.grow(len);
+        }
+        &mut self[..len]
+    }
+
+    #[cold]
+    fn grow(&mut self, len: usize) {
+        let n_lines = (len * size_of::<T>()).div_ceil(size_of::<Line>());
+        self.lines.reserve(n_lines - self.lines.len());
+        prefer_huge_pages(self.lines.spare_capacity_mut());
+        self.lines.resize(n_lines, Line::zeroed());
+    }
+}
+
+impl<T: Pod> Deref for Aligned<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.lines)
+    }
+}
+
+impl<T: Pod> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.lines)
+    }
 }

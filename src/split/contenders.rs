@@ -19,7 +19,7 @@ pub struct Candidate {
 #[derive(Default)]
 pub struct Contenders {
     /// None has both an earlier place and a higher gain than another.
-    list: Vec<(u64, Candidate)>,
+    list: Vec<(i64, Candidate)>,
     floor: f64,
     tolerance: f64,
     seed: u64,
@@ -54,9 +54,7 @@ impl Contenders {
     #[inline]
     pub fn offer(&mut self, candidate: Candidate) {
         let Candidate { side, cut, gain, .. } = candidate;
-        let place = u64::from(place_of(self.seed, side.feature)) << 32
-            | u64::from(side.missing_left) << 31
-            | u64::from(cut);
+        let place = order_of(self.seed, side, cut);
         if gain < self.floor
             || self.list.iter().any(|(at, other)| *at <= place && other.gain >= gain)
         {
@@ -72,13 +70,20 @@ impl Contenders {
         other.list.iter().for_each(|&(_, candidate)| self.offer(candidate));
     }
 
-    /// Among the gains that tie with the best: the first feature in the node's seeded order,
-    /// then missing values to the right, then the lowest threshold.
+    /// The first in order of those that tie with the best.
     #[inline]
     pub fn winner(&self) -> Option<Candidate> {
         let tied = self.list.iter().filter(|(_, candidate)| candidate.gain >= self.floor);
         tied.min_by_key(|(place, _)| *place).map(|&(_, candidate)| candidate)
     }
+}
+
+/// Among splits that tie, the lowest order wins: the first feature in the node's seeded order,
+/// then missing values to the right, then the lowest threshold.
+#[inline(always)]
+pub fn order_of(seed: u64, side: Side, cut: u32) -> i64 {
+    let place = u64::from(place_of(seed, side.feature));
+    (place << 32 | u64::from(side.missing_left) << 31 | u64::from(cut)) as i64 ^ i64::MIN
 }
 
 /// A seeded shuffle of the numbers: no two get the same place.

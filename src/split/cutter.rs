@@ -52,8 +52,7 @@ impl<'a> Cutter<'a> {
         Self { dataset, ranks, partition, table, codes }
     }
 
-    /// The split, and where the rows go; `known` may hold their ranks. If the node has no missing
-    /// value, later ones will follow the greater weight.
+    /// The split, and where the rows go; `known` may hold their ranks.
     #[inline]
     pub fn apply(
         &mut self,
@@ -99,21 +98,11 @@ impl<'a> Cutter<'a> {
         let ranks = known.unwrap_or(&self.ranks);
         let neighbours =
             self.partition.cut(ranks, rows.len(), candidate.cut, candidate.side.missing_left);
-        let threshold = match (neighbours.below, neighbours.above) {
-            (_, MISSING) => f64::INFINITY,
-            (MISSING, _) => f64::NEG_INFINITY,
-            (below, above) if settings.random => {
-                let random =
-                    RandomCut::new(Extent::of(&ranks[..rows.len()]), feature_seed(seed, feature));
-                random.threshold(levels, [below, above])
-            }
-            (below, above) => levels.midpoint(below, above),
-        };
-        let missing_left = if neighbours.has_missing {
-            candidate.side.missing_left
-        } else {
-            candidate.left_is_heavier
-        };
+        let random = settings
+            .random
+            .then(|| RandomCut::new(Extent::of(&ranks[..rows.len()]), feature_seed(seed, feature)));
+        let threshold = neighbours.threshold(levels, random);
+        let missing_left = neighbours.missing_left(candidate.side, candidate.left_is_heavier);
         (Split { feature, missing_left, rule: Rule::Threshold(threshold) }, &mut self.partition)
     }
 

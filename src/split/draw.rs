@@ -12,6 +12,16 @@ pub struct Features {
 }
 
 impl Features {
+    /// Starts a tree that may use the `chosen` features, or all.
+    pub fn start(&mut self, chosen: Option<&[u32]>, n_features: usize) {
+        self.all.clear();
+        match chosen {
+            Some(chosen) => self.all.extend(chosen),
+            None => self.all.extend(0..n_features as u32),
+        }
+        self.is_subset = chosen.is_some();
+    }
+
     /// Visits `wanted` random features, and more until `visit` has said that one varies.
     #[inline(always)]
     pub fn draw(&mut self, wanted: usize, seed: u64, mut visit: impl FnMut(u32) -> bool) {
@@ -39,6 +49,7 @@ pub fn feature_seed(node_seed: u64, feature: u32) -> u64 {
 }
 
 /// Even, by value, between the node's lowest and highest rank.
+#[derive(Clone, Copy)]
 pub struct RandomCut {
     extent: Extent,
     share: f64,

@@ -5,6 +5,7 @@ use super::Batch;
 use super::contenders::Side;
 use super::judge::Judge;
 use crate::criterion::{Board, spans};
+use crate::data::MISSING;
 use crate::runtime::math::whole_to_float;
 use fearless_simd::{i64x8, prelude::*};
 
@@ -51,11 +52,23 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
     fn add<const L: usize>(counts: &mut [i64], batch: Batch, ranks: &[u32], low: u32, shift: u32) {
         let (counts, cells) = (counts.as_chunks_mut::<L>().0, batch.cells.as_chunks::<L>().0);
         let stride = counts.len() / batch.ends.len();
-        let origin = i64::from(low) - (1 << shift);
+        let mut places = [0; 256];
         for (bins, span) in counts.chunks_exact_mut(stride).zip(spans(batch.ends)) {
-            for (&rank, cell) in ranks[span.clone()].iter().zip(&cells[span]) {
-                let bin = &mut bins[((i64::from(rank) - origin).max(0) >> shift) as usize];
+            let mut add = always_inline!(|(&place, cell): (&u32, &[i64; L])| {
+                let bin = &mut bins[place as usize];
                 *bin = std::array::from_fn(|lane| bin[lane] + cell[lane]);
+            });
+            for (ranks, cells) in ranks[span.clone()].chunks(256).zip(cells[span].chunks(256)) {
+                // Apart from the additions, this part vectorises.
+                for (place, &rank) in places.iter_mut().zip(ranks) {
+                    *place =
+                        if rank == MISSING { 0 } else { (rank.wrapping_sub(low) >> shift) + 1 };
+                }
+                let (blocks, rest) = cells.as_chunks::<4>();
+                for (places, cells) in places.as_chunks::<4>().0.iter().zip(blocks) {
+                    places.iter().zip(cells).for_each(&mut add);
+                }
+                places[4 * blocks.len()..].iter().zip(rest).for_each(&mut add);
             }
         }
     }

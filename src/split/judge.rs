@@ -2,7 +2,7 @@
 
 use super::contenders::{Candidate, Contenders, Side};
 use crate::criterion::{Board, Scorer};
-use crate::runtime::memory::scratch;
+use crate::runtime::memory::Aligned;
 use fearless_simd::{f64x8, prelude::*};
 
 /// The directions that features must keep, and the range that the node's ancestors leave it.
@@ -34,7 +34,7 @@ pub struct Judge<'a> {
     pub board: Board,
     pub contenders: Contenders,
     pub monotony: Monotony<'a>,
-    scores: Vec<[f64; 8]>,
+    scores: Aligned<[f64; 8]>,
 }
 
 impl Judge<'_> {
@@ -42,7 +42,7 @@ impl Judge<'_> {
     #[inline(always)]
     pub fn score<S: Simd>(&mut self, simd: S, name: impl Fn(usize) -> (Side, u32)) {
         let Self { scorer, board, contenders, monotony, scores } = self;
-        let gains = scratch(scores, board.n_blocks());
+        let gains = scores.first(board.n_blocks());
         let largest = scorer.gains(simd, board, gains);
         if largest < contenders.floor() {
             return;
@@ -75,7 +75,7 @@ impl Judge<'_> {
         len: usize,
         mut visit: impl FnMut(&Board, usize, f64),
     ) {
-        let bounds = scratch(&mut self.scores, len.div_ceil(8));
+        let bounds = self.scores.first(len.div_ceil(8));
         self.scorer.bounds(simd, &self.board, bounds);
         bounds.as_flattened_mut()[len..].fill(f64::NEG_INFINITY);
         for_each_reaching(

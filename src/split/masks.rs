@@ -52,43 +52,59 @@ fn tally<S: Simd, const L: usize, const USED: usize>(
     ranks: &[u32],
     blocks: &[Block],
 ) {
-    let cells = batch.cells.as_chunks::<L>().0;
     for first in (0..blocks.len()).step_by(TOGETHER) {
-        // A short last group repeats its last block.
-        let places: [usize; TOGETHER] =
-            std::array::from_fn(|at| (first + at).min(blocks.len() - 1));
-        // Both halves of a 64-bit lane hold the rank, which keeps the order and loads as it is.
-        let mut thresholds = [i64x8::splat(simd, 0); TOGETHER];
-        for (doubled, place) in thresholds.iter_mut().zip(places) {
-            let own = u32x8::load_array_ref(simd, &blocks[place].thresholds);
-            let own: i64x8<S> = own.combine(own).zip_low(own.combine(own)).bitcast();
-            // A strict comparison compiles to masked additions in place.
-            *doubled = own + 1;
+        if blocks.len() - first > 2 {
+            tally_group::<_, L, USED, TOGETHER>(simd, board, batch, ranks, blocks, first);
+        } else {
+            tally_group::<_, L, USED, 2>(simd, board, batch, ranks, blocks, first);
         }
-        let ranks: [&[u32]; TOGETHER] =
-            std::array::from_fn(|at| &ranks[blocks[places[at]].ranks_at..][..cells.len()]);
-        for (plane, span) in spans(batch.ends).enumerate() {
-            let mut start = [i64x8::splat(simd, 0); USED];
-            if let Some(base) = batch.base.get(plane * L..plane * L + USED) {
-                (0..USED).for_each(
-                    #[inline(always)]
-                    |lane| start[lane] = i64x8::splat(simd, base[lane]),
-                );
-            }
-            let mut sums = [start; TOGETHER];
-            for entry in span.start..span.end.min(cells.len()) {
-                for at in 0..TOGETHER {
-                    let rank: i64x8<S> = u32x16::splat(simd, ranks[at][entry]).bitcast();
-                    let goes_left = rank.simd_lt(thresholds[at]);
-                    for (sum, &amount) in sums[at].iter_mut().zip(&cells[entry]) {
-                        *sum = goes_left.select(*sum + amount, *sum);
-                    }
+    }
+}
+
+/// Tallies `N` blocks from the `first` on.
+#[inline(always)]
+fn tally_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
+    simd: S,
+    board: &mut Board,
+    batch: Batch,
+    ranks: &[u32],
+    blocks: &[Block],
+    first: usize,
+) {
+    let cells = batch.cells.as_chunks::<L>().0;
+    // A short last group repeats its last block.
+    let places: [usize; N] = std::array::from_fn(|at| (first + at).min(blocks.len() - 1));
+    // Both halves of a 64-bit lane hold the rank, which keeps the order and loads as it is.
+    let mut thresholds = [i64x8::splat(simd, 0); N];
+    for (doubled, place) in thresholds.iter_mut().zip(places) {
+        let own = u32x8::load_array_ref(simd, &blocks[place].thresholds);
+        let own: i64x8<S> = own.combine(own).zip_low(own.combine(own)).bitcast();
+        // A strict comparison compiles to masked additions in place.
+        *doubled = own + 1;
+    }
+    let ranks: [&[u32]; N] =
+        std::array::from_fn(|at| &ranks[blocks[places[at]].ranks_at..][..cells.len()]);
+    for (plane, span) in spans(batch.ends).enumerate() {
+        let mut start = [i64x8::splat(simd, 0); USED];
+        if let Some(base) = batch.base.get(plane * L..plane * L + USED) {
+            (0..USED).for_each(
+                #[inline(always)]
+                |lane| start[lane] = i64x8::splat(simd, base[lane]),
+            );
+        }
+        let mut sums = [start; N];
+        for entry in span.start..span.end.min(cells.len()) {
+            for at in 0..N {
+                let rank: i64x8<S> = u32x16::splat(simd, ranks[at][entry]).bitcast();
+                let goes_left = rank.simd_lt(thresholds[at]);
+                for (sum, &amount) in sums[at].iter_mut().zip(&cells[entry]) {
+                    *sum = goes_left.select(*sum + amount, *sum);
                 }
             }
-            for (sums, place) in sums.into_iter().zip(places) {
-                for (lane, sum) in sums.into_iter().enumerate() {
-                    whole_to_float(sum).store_array(board.block_mut(plane * L + lane, place));
-                }
+        }
+        for (sums, place) in sums.into_iter().zip(places) {
+            for (lane, sum) in sums.into_iter().enumerate() {
+                whole_to_float(sum).store_array(board.block_mut(plane * L + lane, place));
             }
         }
     }

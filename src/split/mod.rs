@@ -40,12 +40,14 @@ mod splitter;
 mod strategies;
 mod subset;
 mod survey;
+mod twig;
 
 pub use binned::Binned;
 pub use counter::Counts;
 pub use cutter::{Cutter, Rule, Split};
 pub use partition::{Partition, SLACK};
 pub use splitter::Splitter;
+pub use twig::{Fork, Twig};
 
 use crate::criterion::{Criterion, spans};
 use contenders::Candidate;
@@ -71,11 +73,13 @@ pub struct Tuning {
     pub most_bins: usize,
     /// A booster's node uses the fixed bins if it has this many rows.
     pub binned_rows: usize,
+    /// A subtree of up to this many rows is grown as a twig.
+    pub twig_rows: usize,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { mask_work: 512, mask_blocks: 2, most_bins: 1024, binned_rows: 256 }
+        Self { mask_work: 512, mask_blocks: 2, most_bins: 1024, binned_rows: 256, twig_rows: 64 }
     }
 }
 

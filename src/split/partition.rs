@@ -1,6 +1,8 @@
 //! Which side of a cut each row falls on, and lists put in that order.
 
-use crate::data::MISSING;
+use super::contenders::Side;
+use super::draw::RandomCut;
+use crate::data::{Levels, MISSING};
 use crate::runtime::memory::scratch;
 use fearless_simd::{f64x8, mask32x16, prelude::*, u32x16};
 
@@ -21,6 +23,24 @@ pub struct Neighbours {
     pub below: u32,
     pub above: u32,
     pub has_missing: bool,
+}
+
+impl Neighbours {
+    #[inline]
+    pub fn threshold(&self, levels: &Levels, random: Option<RandomCut>) -> f64 {
+        match (self.below, self.above, random) {
+            (_, MISSING, _) => f64::INFINITY,
+            (MISSING, ..) => f64::NEG_INFINITY,
+            (below, above, Some(random)) => random.threshold(levels, [below, above]),
+            (below, above, None) => levels.midpoint(below, above),
+        }
+    }
+
+    /// If the node has no missing value, later ones will follow the greater weight.
+    #[inline]
+    pub fn missing_left(&self, side: Side, left_is_heavier: bool) -> bool {
+        if self.has_missing { side.missing_left } else { left_is_heavier }
+    }
 }
 
 impl Partition {

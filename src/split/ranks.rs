@@ -5,7 +5,7 @@ use crate::data::MISSING;
 use fearless_simd::{prelude::*, u32x16};
 
 /// What a feature holds in a node. If all is missing, `high` is 0.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub low: u32,
     pub high: u32,

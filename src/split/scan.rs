@@ -10,7 +10,7 @@ use super::singles::{self, Single};
 use super::subset::Subset;
 use super::{Batch, Tuning};
 use crate::data::MISSING;
-use crate::runtime::memory::scratch;
+use crate::runtime::memory::{Aligned, scratch};
 
 /// Ranks kept for refinement; with more, the features so far are finished first.
 const MOST_RANKS: usize = 1 << 19;
@@ -19,11 +19,11 @@ const FAN_OUT: usize = 4;
 
 #[derive(Default)]
 pub struct Scan {
-    ranks: Vec<u32>,
+    ranks: Aligned<u32>,
     used: usize,
     blocks: Vec<Block>,
     singles: Vec<Single>,
-    counts: Vec<i64>,
+    counts: Aligned<i64>,
     runs: Runs,
     /// Per feature with runs: where its ranks start, and the end of its runs.
     pending: Vec<(usize, usize)>,
@@ -37,7 +37,7 @@ impl Scan {
     /// Room for the next feature's ranks.
     #[inline(always)]
     pub fn next_ranks(&mut self, len: usize) -> &mut [u32] {
-        let room = &mut scratch(&mut self.ranks, self.used + len + 16)[self.used..];
+        let room = &mut self.ranks.first(self.used + len + 16)[self.used..];
         room[len..][..16].fill(BEYOND);
         &mut room[..len]
     }
@@ -74,8 +74,11 @@ impl Scan {
                 let side = Side { missing_left, ..side };
                 let ranks_at = self.place_missing(len, extent.has_missing && !missing_left);
                 let block = |thresholds| Block { thresholds, side, ranks_at };
-                if span.div_ceil(8) < own {
-                    let first = extent.low - u32::from(extent.has_missing && missing_left);
+                let first = extent.low - u32::from(extent.has_missing && missing_left);
+                if singles::beat_a_block(span, batch) {
+                    let cuts = first..first + span as u32;
+                    self.singles.extend(cuts.map(|cut| Single { cut, side, ranks_at }));
+                } else if span.div_ceil(8) < own {
                     let starts = (first..first + span as u32).step_by(8);
                     self.blocks.extend(
                         starts.map(|start| block(std::array::from_fn(|lane| start + lane as u32))),
@@ -135,8 +138,8 @@ impl Scan {
         if !to_the_right {
             return self.used;
         }
-        let (ranks, copy) = scratch(&mut self.ranks, self.used + 2 * (len + 16))[self.used..]
-            .split_at_mut(len + 16);
+        let (ranks, copy) =
+            self.ranks.first(self.used + 2 * (len + 16))[self.used..].split_at_mut(len + 16);
         copy.iter_mut()
             .zip(ranks)
             .for_each(|(copy, rank)| *copy = if *rank == MISSING { BEYOND } else { *rank });
@@ -195,7 +198,7 @@ impl Scan {
         let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).ilog2() + 1 };
         let n_bins = ((high - low) >> shift) as usize + 1;
         let stride = (n_bins + 1).next_multiple_of(8);
-        let counts = scratch(&mut self.counts, n_planes * stride * lanes);
+        let counts = self.counts.first(n_planes * stride * lanes);
         counts.fill(0);
         histogram::tally(counts, batch, lanes, &self.ranks[self.used..][..len], low, shift);
         let top = |bin: usize| (low - 1 + ((bin as u32) << shift)).min(high);

@@ -1,4 +1,4 @@
-//! One threshold per feature, as random splits have: the features' candidates share a board.
+//! Thresholds tallied one by one, for random splits and for features with very few values.
 
 use super::Batch;
 use super::contenders::Side;
@@ -18,6 +18,13 @@ pub struct Single {
     pub side: Side,
     /// Where the feature's ranks start.
     pub ranks_at: usize,
+}
+
+/// Whether so many thresholds are quicker here than under masks.
+#[inline]
+pub fn beat_a_block(n_cuts: usize, batch: Batch) -> bool {
+    let is_plain = batch.cells.len() == batch.len() && batch.base.is_empty();
+    n_cuts <= 6 && is_plain && batch.len() >= MANY_ROWS * batch.ends.len()
 }
 
 pub fn search(judge: &mut Judge, batch: Batch, ranks: &[u32], singles: &[Single]) {

@@ -5,11 +5,11 @@ use super::histogram::{Histogram, Runs};
 use super::judge::Judge;
 use super::{Batch, Tuning};
 use crate::data::Entry;
-use crate::runtime::memory::scratch;
+use crate::runtime::memory::{Aligned, scratch};
 
 #[derive(Default)]
 pub struct Sorted {
-    counts: Vec<i64>,
+    counts: Aligned<i64>,
     tops: Vec<u32>,
 }
 
@@ -34,7 +34,7 @@ impl Sorted {
         let n_bins = (n_steps >> shift) + 1;
         let stride = (n_bins + 1).next_multiple_of(8);
         let (counts, tops) =
-            (scratch(&mut self.counts, n_channels * stride), scratch(&mut self.tops, n_bins + 1));
+            (self.counts.first(n_channels * stride), scratch(&mut self.tops, n_bins + 1));
         counts.fill(0);
         tops[0] = entries[0].rank - 1;
         vectorized!(_ => with_lanes!(lanes, L => {

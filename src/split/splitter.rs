@@ -39,12 +39,7 @@ impl<'a> Splitter<'a> {
     /// Starts a tree that may use these features, or all.
     pub fn start_tree(&mut self, features: Option<&[u32]>) {
         let Reader { features: own, constant_in, strategies, .. } = &mut self.reader;
-        own.all.clear();
-        match features {
-            Some(features) => own.all.extend(features),
-            None => own.all.extend(0..strategies.dataset.n_features() as u32),
-        }
-        own.is_subset = features.is_some();
+        own.start(features, strategies.dataset.n_features());
         constant_in.clear();
         constant_in.resize(strategies.dataset.n_features(), [0; 2]);
     }

@@ -2,13 +2,13 @@
 
 use super::{Batch, ranks::select};
 use crate::criterion::spans;
-use crate::runtime::memory::scratch;
+use crate::runtime::memory::{Aligned, scratch};
 use fearless_simd::{i64x8, mask32x8, prelude::*, u32x8};
 use std::ops::Range;
 
 #[derive(Default)]
 pub struct Subset {
-    cells: Vec<i64>,
+    cells: Aligned<i64>,
     ends: Vec<u32>,
     lanes: usize,
     cursors: Vec<u32>,
@@ -44,10 +44,8 @@ impl Subset {
         range: Range<usize>,
         rows_out: &mut Vec<u32>,
     ) -> usize {
-        let (rows_out, changes) = (
-            scratch(rows_out, range.len() + 8),
-            scratch(&mut self.cells, (range.len() + 8) * lanes),
-        );
+        let (rows_out, changes) =
+            (scratch(rows_out, range.len() + 8), self.cells.first((range.len() + 8) * lanes));
         let mut count = 0;
         self.lanes = lanes;
         self.ends.clear();
@@ -142,8 +140,8 @@ impl Subset {
 }
 
 #[inline]
-fn copy_cells(out: &mut Vec<i64>, cells: &[i64], lanes: usize, positions: &[u32]) {
-    let out = scratch(out, positions.len() * lanes);
+fn copy_cells(out: &mut Aligned<i64>, cells: &[i64], lanes: usize, positions: &[u32]) {
+    let out = out.first(positions.len() * lanes);
     with_lanes!(lanes, L => {
         let cells = cells.as_chunks::<L>().0;
         for (cell, &at) in out.as_chunks_mut::<L>().0.iter_mut().zip(positions) {

@@ -1,7 +1,8 @@
 //! Grows a tree, in a loop. The rows of a node are a range of one list, partitioned in place.
 
 use super::rows::{Loaded, Rows};
-use super::{LEAF, Table, Tree, TreeSettings, prune};
+use super::twig::TwigGrower;
+use super::{Table, Tree, TreeSettings, prune};
 use crate::criterion::{Criterion, Summary, Task};
 use crate::data::Dataset;
 use crate::error::Result;
@@ -27,6 +28,7 @@ pub struct Grower<'a> {
     splitter: Splitter<'a>,
     cutter: Cutter<'a>,
     binned: Option<Binned<'a>>,
+    twigs: Option<TwigGrower<'a>>,
     rows: Rows,
     summary: Summary,
     /// The rows that `summary` describes.
@@ -47,6 +49,7 @@ impl<'a> Grower<'a> {
             splitter,
             cutter,
             binned: None,
+            twigs: TwigGrower::new(dataset, settings),
             rows,
             summary,
             summarised,
@@ -67,13 +70,15 @@ impl<'a> Grower<'a> {
             dataset.prepare_small_nodes()?;
         }
         let binned = Binned::new(dataset, &settings.split, width, control)?;
-        Ok(Self { binned, ..Self::new(dataset, settings, control) })
+        // Twigs leave their rows unordered, which `find_leaves` cannot use.
+        Ok(Self { binned, twigs: None, ..Self::new(dataset, settings, control) })
     }
 
     /// The task must have passed `TreeSettings::check`, and have a positive weight.
     pub fn grow(&mut self, task: &Task, features: Option<&[u32]>, seed: u64) -> Result<Tree> {
         self.start(task)?;
         self.splitter.start_tree(features);
+        self.twigs.iter_mut().for_each(|twigs| twigs.start_tree(features));
         let mut root = Bud {
             span: 0..self.rows.start(task),
             depth: 0,
@@ -142,6 +147,9 @@ impl<'a> Grower<'a> {
     fn grow_depth_first(&mut self, task: &Task, root: Bud) -> Result<()> {
         let mut awaiting = vec![root];
         while let Some(mut bud) = awaiting.pop() {
+            if self.grow_twig(task, &mut bud) {
+                continue;
+            }
             match self.choose(task, &mut bud)? {
                 Some(choice) => {
                     let [left, right] = self.divide(task, bud, &choice);
@@ -151,6 +159,17 @@ impl<'a> Grower<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Grows the bud's whole subtree, if that can be a twig.
+    #[inline]
+    fn grow_twig(&mut self, task: &Task, bud: &mut Bud) -> bool {
+        let twigs = self.twigs.as_mut().filter(|twigs| twigs.has_room(bud.span.len()));
+        twigs.is_some_and(|twigs| {
+            self.rows.load(task, &bud.span, &mut bud.loaded, Loaded::Weights);
+            let members = self.rows.members(task, &bud.span, bud.loaded);
+            twigs.grow(task, members, bud.depth, bud.seed, &mut self.tree)
+        })
     }
 
     /// Makes the splits in order of gain, each as a tree of one node, then joins them in order.
@@ -198,15 +217,8 @@ impl<'a> Grower<'a> {
     }
 
     #[inline]
-    fn may_split(&self, bud: &Bud) -> bool {
-        let settings = self.settings;
-        bud.depth < settings.max_depth
-            && bud.span.len() >= settings.min_samples_split.max(2 * settings.split.min_samples_leaf)
-    }
-
-    #[inline]
     fn choose(&mut self, task: &Task, bud: &mut Bud) -> Result<Option<Choice>> {
-        if !self.may_split(bud) {
+        if !self.settings.may_split(bud.depth, bud.span.len()) {
             return Ok(None);
         }
         let (start, seed, range, least_weight) =
@@ -271,7 +283,7 @@ impl<'a> Grower<'a> {
     fn pass_on(&mut self, mut counts: Counts, [left, right]: &mut [Bud; 2]) {
         let (smaller, larger) =
             if left.span.len() <= right.span.len() { (left, right) } else { (right, left) };
-        let may_split = self.may_split(larger);
+        let may_split = self.settings.may_split(larger.depth, larger.span.len());
         match &mut self.binned {
             Some(binned) if may_split && binned.serves(larger.span.len()) => {
                 let is_served = binned.serves(smaller.span.len());
@@ -300,15 +312,8 @@ impl<'a> Grower<'a> {
             .adjusted
             .is_some()
             .then(|| self.constrained_value(task, &mut bud) * task.value_unit);
-        let Self { tree, summary, .. } = self;
-        tree.nodes.push(LEAF);
-        tree.n_samples.push(bud.span.len() as u32);
-        tree.weights.push(summary.weight);
-        tree.impurities.push(summary.impurity);
-        let entries = summary.columns.iter().zip(&summary.values);
-        tree.fitted
-            .push(entries.map(|(&column, value)| (column as usize, value * task.value_unit)));
-        if let (Some(adjusted), Some(value)) = (&mut tree.adjusted, clipped) {
+        self.tree.push_summarised(bud.span.len(), &self.summary);
+        if let (Some(adjusted), Some(value)) = (&mut self.tree.adjusted, clipped) {
             adjusted.push([(0, 1.0 - value), (adjusted.width - 1, value)]);
         }
     }

@@ -8,6 +8,7 @@ mod statistics;
 mod table;
 #[cfg(test)]
 mod tests;
+mod twig;
 
 pub use grow::Grower;
 pub use prune::pruning_path;
@@ -15,7 +16,7 @@ pub use settings::TreeSettings;
 pub use statistics::Statistics;
 pub use table::Table;
 
-use crate::criterion::Criterion;
+use crate::criterion::{Criterion, Summary};
 use crate::split::{Rule, Split};
 
 /// A leaf among the nodes' words. A split's is its feature, above the two flags.
@@ -73,18 +74,41 @@ impl Tree {
 
     #[inline]
     pub fn push_split(&mut self, Split { feature, missing_left, rule }: Split) {
-        let word = (feature << 2) | (u32::from(missing_left) * MISSING_LEFT);
         match rule {
             Rule::Threshold(threshold) => {
-                self.nodes.push(word);
+                self.nodes.push(word_of(feature, missing_left));
                 self.thresholds.push(threshold);
             }
             Rule::Categories(codes) => {
-                self.nodes.push(word | CATEGORICAL);
+                self.nodes.push(word_of(feature, missing_left) | CATEGORICAL);
                 self.code_counts.push(codes.len() as u32);
                 self.codes.extend(codes);
             }
         }
+    }
+
+    /// `entries` are its columns, and their values as stored in a task.
+    #[inline(always)]
+    fn push_leaf(
+        &mut self,
+        n_rows: usize,
+        weight: f64,
+        impurity: f64,
+        entries: impl IntoIterator<Item = (u32, f64)>,
+    ) {
+        self.nodes.push(LEAF);
+        self.n_samples.push(n_rows as u32);
+        self.weights.push(weight);
+        self.impurities.push(impurity);
+        let unit = self.value_unit;
+        self.fitted
+            .push(entries.into_iter().map(|(column, value)| (column as usize, value * unit)));
+    }
+
+    #[inline]
+    fn push_summarised(&mut self, n_rows: usize, summary: &Summary) {
+        let entries = summary.columns.iter().copied().zip(summary.values.iter().copied());
+        self.push_leaf(n_rows, summary.weight, summary.impurity, entries);
     }
 
     /// The feature of a node's word, and whether it is categorical.
@@ -149,6 +173,11 @@ impl Tree {
     pub fn leaf_nodes(&self) -> Vec<u32> {
         self.nodes.iter().zip(0..).filter(|(word, _)| **word == LEAF).map(|(_, at)| at).collect()
     }
+}
+
+#[inline(always)]
+fn word_of(feature: u32, missing_left: bool) -> u32 {
+    (feature << 2) | (u32::from(missing_left) * MISSING_LEFT)
 }
 
 /// The plain way down from node `at`: visits each node passed, and returns the leaf's number.

@@ -19,6 +19,12 @@ pub struct TreeSettings {
 }
 
 impl TreeSettings {
+    #[inline(always)]
+    pub(super) fn may_split(&self, depth: usize, n_rows: usize) -> bool {
+        (depth < self.max_depth)
+            & (n_rows >= self.min_samples_split.max(2 * self.split.min_samples_leaf))
+    }
+
     /// Grows until the leaves are pure.
     pub fn new(criterion: Criterion) -> Self {
         let (monotonic, tuning) = (Vec::new(), Tuning::default());

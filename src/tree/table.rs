@@ -29,11 +29,16 @@ impl Table {
     }
 
     /// Adds a row from its (column, value) pairs, in order of column.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, entries: impl IntoIterator<Item = (usize, f64)>) {
         let start = self.values.len();
         if self.is_dense() {
-            self.values.resize(start + self.width, 0.0);
+            // The usual widths need no call.
+            match self.width {
+                1 => self.values.push(0.0),
+                2 => self.values.extend([0.0; 2]),
+                width => self.values.resize(start + width, 0.0),
+            }
             entries.into_iter().for_each(|(column, value)| self.values[start + column] = value);
         } else {
             for (column, value) in entries.into_iter().filter(|entry| entry.1 != 0.0) {

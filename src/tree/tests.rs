@@ -10,12 +10,12 @@ use ndarray::Array2;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-const MASKS: Tuning =
-    Tuning { mask_work: usize::MAX / 2, mask_blocks: 0, most_bins: 16, binned_rows: usize::MAX };
+const MASKS: Tuning = Tuning { mask_work: usize::MAX / 2, most_bins: 16, ..FEW_BINS };
 const FEW_BINS: Tuning =
-    Tuning { mask_work: 0, mask_blocks: 0, most_bins: 4, binned_rows: usize::MAX };
+    Tuning { mask_work: 0, mask_blocks: 0, most_bins: 4, binned_rows: usize::MAX, twig_rows: 0 };
 const MANY_BINS: Tuning = Tuning { most_bins: 1024, ..FEW_BINS };
 const FIXED_BINS: Tuning = Tuning { mask_work: 16, most_bins: 16, binned_rows: 2, ..FEW_BINS };
+const TWIGS: Tuning = Tuning { twig_rows: 64, ..MASKS };
 
 struct Case {
     x: Array2<f64>,
@@ -122,6 +122,15 @@ impl Case {
             assert_eq!(leaf as usize, descend(&nodes, 0, |feature| self.x[[row, feature]], |_| {}));
         }
         tree
+    }
+
+    /// As a forest grows its trees.
+    fn grow_alone(&self, tuning: Tuning, features: Option<&[u32]>) -> Tree {
+        let (control, mut settings) = (Control::default(), self.settings.clone());
+        settings.split.tuning = tuning;
+        let x = Matrix::Double(View::Dense(self.x.view()));
+        let dataset = Dataset::new(x, &self.categorical, None, &control).unwrap();
+        Grower::new(&dataset, &settings, &control).grow(&self.task(), features, 7).unwrap()
     }
 
     fn grow_sparse(&self) -> Tree {
@@ -267,6 +276,21 @@ proptest! {
         let mut case = Case::new(seed, Criterion::NAMED[criterion].1);
         (case.settings.split.random, case.settings.split.max_features, case.categorical) = (random, 2, Vec::new());
         prop_assert_eq!(case.grow_sparse(), case.grow(View::Dense(case.x.view()), FEW_BINS));
+    }
+
+    #[test]
+    fn twigs_grow_the_same_trees(seed: u64, classifies: bool, random: bool, max_features in 1..8usize, unit in 0..3usize, heavy in 1..9) {
+        let mut case = Case::new(seed, if classifies { Criterion::Gini } else { Criterion::SquaredError });
+        (case.settings.split.random, case.settings.split.max_features) = (random, max_features);
+        (case.settings.max_depth, case.settings.min_weight_fraction_leaf) = (9, 0.0);
+        case.y.iter_mut().for_each(|y| *y *= [1.0, 0.1, 1e-200][unit]);
+        case.weights.iter_mut().for_each(|weight| *weight = (*weight * f64::from(heavy)).ceil());
+        let repeated = [0, case.x.ncols() as u32 - 1, 0];
+        let features = (heavy == 2).then_some(&repeated[..]);
+        let tree = case.grow_alone(MASKS, features);
+        for other in at_each_level(|| case.grow_alone(TWIGS, features)) {
+            prop_assert_eq!(&other, &tree);
+        }
     }
 
     #[test]
