@@ -209,6 +209,25 @@ def test_wide_sparse_rows():
     assert_array_equal(model.predict(dense), expected)
 
 
+@pytest.mark.parametrize("depth", [1, 3, 12])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_columns_that_no_tree_reads_are_skipped_but_checked(depth, dtype):
+    random = np.random.RandomState(0)
+    X = np.zeros((3000, 41), dtype)
+    X[:, 3::8] = np.where(random.rand(3000, 5) < 0.1, np.nan, random.normal(size=(3000, 5)))
+    model = rboost.RandomForestRegressor(5, max_depth=depth, random_state=0)
+    model.fit(X, np.nansum(X, axis=1))
+    X[:, ::2] = random.normal(size=(3000, 21))
+    X[random.rand(*X.shape) < 0.5] = 0
+    forms = np.asfortranarray, sparse.csr_array, lambda X: np.repeat(X, 2, axis=1)[:, ::2]
+    for form in forms:
+        assert_allclose(model.predict(form(X)), walk(model, X).ravel(), rtol=1e-12, atol=1e-12)
+    X[-1, 40] = np.inf
+    for form in forms:
+        with pytest.raises(ValueError, match="infinity in column 40"):
+            model.predict(form(X))
+
+
 def test_trees_without_a_split_among_others():
     X, y = np.arange(12.0).reshape(-1, 1), np.arange(12) == 0
     model = rboost.RandomForestClassifier(20, random_state=0).fit(X, y)

@@ -65,6 +65,15 @@ impl Matrix<'_> {
         }
     }
 
+    /// Whether whole rows lie one after the other.
+    pub fn is_row_major(&self) -> bool {
+        match self {
+            Self::Single(View::Dense(array)) => array.is_standard_layout(),
+            Self::Double(View::Dense(array)) => array.is_standard_layout(),
+            _ => false,
+        }
+    }
+
     pub fn n_rows(&self) -> usize {
         self.shape().0
     }

@@ -74,15 +74,19 @@ impl Link {
                 last.copy_from_slice(&spare[..last.len()]);
             }),
             LinkKind::Softmax => {
-                vectorized!(_ => for (scores, out) in scores.chunks_exact(n_scores).zip(out.chunks_exact_mut(n_scores)) {
-                    let largest = scores.iter().fold(f64::MIN, |largest, &score| if score > largest { score } else { largest });
+                // In parts that stay in cache through the three passes.
+                let part = 2048usize.next_multiple_of(n_scores);
+                for (scores, out) in scores.chunks(part).zip(out.chunks_mut(part)) {
+                    vectorized!(_ => for (scores, out) in scores.chunks_exact(n_scores).zip(out.chunks_exact_mut(n_scores)) {
+                                        let largest = math::largest(scores).max(f64::MIN);
                     out.iter_mut().zip(scores).for_each(|(out, score)| *out = (score - largest) * sharpness);
-                });
-                math::exp_all(out);
-                vectorized!(_ => for row in out.chunks_exact_mut(n_scores) {
-                    let scale = kept / row.iter().sum::<f64>();
-                    row.iter_mut().for_each(|share| *share = *share * scale + least);
-                });
+                                    });
+                    math::exp_all(out);
+                    vectorized!(_ => for row in out.chunks_exact_mut(n_scores) {
+                        let scale = kept / math::sum(row);
+                        row.iter_mut().for_each(|share| *share = *share * scale + least);
+                    });
+                }
             }
         }
     }

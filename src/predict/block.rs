@@ -1,10 +1,12 @@
 //! Reads a matrix in blocks of rows, in place where it can, and refuses infinity.
 
+use super::narrow::Narrowing;
 use crate::data::{Matrix, Real, View, infinity_error};
 use crate::error::Result;
 use crate::runtime::memory;
 use ndarray::s;
 use std::ops::Range;
+use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 enum Values<'a> {
@@ -42,6 +44,7 @@ impl<'a> Block<'a> {
 
 pub struct Reader<'a> {
     x: Matrix<'a>,
+    narrowing: Option<Arc<Narrowing>>,
     /// Holds values of the matrix's type.
     buffer: Vec<u64>,
     /// Where the last sparse rows wrote into the buffer, which is zero elsewhere.
@@ -50,16 +53,25 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(x: Matrix<'a>) -> Self {
-        Self { x, buffer: Vec::new(), written: Vec::new() }
+        Self::narrowed(x, None)
+    }
+
+    /// A narrowing is for rows that cannot be read in place.
+    pub(super) fn narrowed(x: Matrix<'a>, narrowing: Option<Arc<Narrowing>>) -> Self {
+        Self { x, narrowing, buffer: Vec::new(), written: Vec::new() }
     }
 
     pub fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
-        let (n_rows, width) = (rows.len(), self.x.shape().1);
+        let (n_rows, width) = (rows.len(), self.width());
         let (values, has_missing) = match self.x {
             Matrix::Single(view) => self.load(view, rows).map(|own| (Values::Single(own.0), own.1)),
             Matrix::Double(view) => self.load(view, rows).map(|own| (Values::Double(own.0), own.1)),
         }?;
         Ok(Block { values, n_rows, width, has_missing })
+    }
+
+    fn width(&self) -> usize {
+        self.narrowing.as_ref().map_or(self.x.shape().1, |own| own.width)
     }
 
     /// The rows, and whether any value is missing.
@@ -68,36 +80,59 @@ impl<'a> Reader<'a> {
         view: View<'a, T>,
         rows: Range<usize>,
     ) -> Result<(&'b [T], bool)> {
-        let (width, len) = (view.shape().1, rows.len() * view.shape().1);
+        let (width, len) = (self.width(), rows.len() * self.width());
         if let View::Dense(array) = view
             && let Some(values) = array.to_slice()
         {
             let values = &values[rows.start * width..][..len];
-            return Ok((values, has_missing(values, width)?));
+            return Ok((values, has_missing(values, |at| at % width)?));
         }
         let n_words = (len * size_of::<T>()).div_ceil(8);
         if self.buffer.len() < n_words {
             self.buffer = memory::zeroed(n_words, 1)?;
         }
         let buffer: &mut [T] = bytemuck::cast_slice_mut(&mut self.buffer);
+        let places = self.narrowing.as_ref().map(|own| &own.places[..]);
+        let place_of = |column: usize| places.map_or(column, |places| places[column] as usize);
         let mut any_missing = false;
         match view {
             View::Dense(array) => {
+                let is_unread = |column: usize| places.is_some() && place_of(column) == width - 1;
                 // A few rows at a time, so that the lines written stay in cache.
-                for (start, out) in rows.step_by(64).zip(buffer[..len].chunks_mut(64 * width)) {
+                for (start, out) in
+                    rows.clone().step_by(64).zip(buffer[..len].chunks_mut(64 * width))
+                {
                     let part = array.slice(s![start..start + out.len() / width, ..]);
-                    for (feature, column) in part.columns().into_iter().enumerate() {
-                        (0..column.len()).for_each(|row| out[row * width + feature] = column[row]);
+                    for feature in (0..part.ncols()).filter(|&feature| !is_unread(feature)) {
+                        let (column, place) = (part.column(feature), place_of(feature));
+                        (0..column.len()).for_each(|row| out[row * width + place] = column[row]);
                     }
                 }
-                any_missing = has_missing(&buffer[..len], width)?;
+                if places.is_none() {
+                    any_missing = has_missing(&buffer[..len], |at| at % width)?;
+                } else {
+                    for (feature, column) in
+                        array.slice(s![rows, ..]).columns().into_iter().enumerate()
+                    {
+                        any_missing |= match column.as_slice() {
+                            Some(values) => has_missing(values, |_| feature)?,
+                            None => has_missing(&column.to_vec(), |_| feature)?,
+                        };
+                    }
+                }
             }
             View::Sparse(csr) => {
-                self.written.drain(..).for_each(|at| buffer[at] = T::default());
+                // Going by the entries pays only where they are far fewer than the places.
+                if 16 * self.written.len() < len {
+                    self.written.iter().for_each(|&at| buffer[at] = T::default());
+                } else {
+                    buffer.fill(T::default());
+                }
+                self.written.clear();
                 for (at, row) in rows.enumerate() {
                     csr.for_each(row, |column, value| {
-                        buffer[at * width + column] = value;
-                        self.written.push(at * width + column);
+                        buffer[at * width + place_of(column)] = value;
+                        self.written.push(at * width + place_of(column));
                         any_missing |= value.into().is_nan();
                     })?;
                 }
@@ -107,7 +142,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn has_missing<T: Real>(values: &[T], width: usize) -> Result<bool> {
+fn has_missing<T: Real>(values: &[T], column_at: impl Fn(usize) -> usize) -> Result<bool> {
     if vectorized!(_ => values.iter().fold(true, |all, value| all & (value.abs() < T::INFINITY))) {
         return Ok(false);
     }
@@ -115,7 +150,7 @@ fn has_missing<T: Real>(values: &[T], width: usize) -> Result<bool> {
     let any_infinite =
         vectorized!(_ => values.iter().fold(false, |any, own| any | is_infinite(own)));
     match any_infinite.then(|| values.iter().position(is_infinite)).flatten() {
-        Some(at) => Err(infinity_error(at % width)),
+        Some(at) => Err(infinity_error(column_at(at))),
         None => Ok(true),
     }
 }

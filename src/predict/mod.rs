@@ -4,6 +4,7 @@
 
 mod block;
 mod ladder;
+mod narrow;
 mod outputs;
 mod sums;
 mod sweep;
@@ -16,7 +17,9 @@ use crate::error::Result;
 use crate::model::{Combine, Member, Model};
 use crate::require;
 use crate::runtime::{Control, memory, parallel};
-use std::sync::OnceLock;
+use narrow::Narrowing;
+use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 use sweep::Sweep;
 use walk::Walk;
 
@@ -28,6 +31,14 @@ const LEAST_SWEPT: usize = 24;
 /// A model with its layouts, each made on first use.
 pub struct Predictor {
     pub model: Model,
+    whole: Plan,
+    narrow: OnceLock<Option<Plan>>,
+}
+
+/// The layouts for one form of row.
+#[derive(Default)]
+struct Plan {
+    narrowing: Option<Arc<Narrowing>>,
     single: Layouts<f32>,
     double: Layouts<f64>,
 }
@@ -45,7 +56,7 @@ trait Layout: Sync {
     /// Visits the trees in order, while the visits return `Ok`.
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()>;
 
-    /// Writes the base plus each member's outputs times its `factor`.
+    /// Writes the base plus each member's outputs times its `summing_scale`.
     fn add_up(
         &self,
         model: &Model,
@@ -83,9 +94,10 @@ impl Leaves<'_> {
     }
 }
 
-/// For a mean it is a power of two, which keeps the sum from overflowing and rounds nothing.
+/// What a member's outputs are multiplied by while they are added up. For a mean it is a power of
+/// two, which keeps the sum from overflowing and rounds nothing.
 #[inline]
-fn factor(model: &Model, member: &Member) -> f64 {
+fn summing_scale(model: &Model, member: &Member) -> f64 {
     if model.combine == Combine::Sum { member.weight } else { mean_scale(model) }
 }
 
@@ -103,11 +115,15 @@ fn add_up_tables(
     control: &Control,
 ) -> Result<()> {
     let n_outputs = model.n_outputs();
-    out.iter_mut().zip(model.base.iter().cycle()).for_each(|(score, base)| *score = *base);
+    if model.base.iter().all(|base| base.to_bits() == 0) {
+        out.fill(0.0);
+    } else {
+        out.iter_mut().zip(model.base.iter().cycle()).for_each(|(score, base)| *score = *base);
+    }
     layout.for_each_tree(block, buffers, &mut |first, leaves| {
         for (member, leaves) in model.members[first..].iter().zip(leaves.chunks(block.n_rows)) {
             let (table, out) = (member.outputs(), &mut out[member.offset..]);
-            table.add_rows(leaves, factor(model, member), out, n_outputs);
+            table.add_rows(leaves, summing_scale(model, member), out, n_outputs);
         }
         control.check()
     })
@@ -115,25 +131,40 @@ fn add_up_tables(
 
 impl<T: Real> Layouts<T> {
     /// The layout for so many rows, and the most rows of a block.
-    fn choose(&self, model: &Model, n_rows: usize) -> Result<(&dyn Layout, usize)> {
-        let row_bytes = model.n_features * size_of::<T>() + model.n_outputs() * size_of::<f64>();
-        let most = (BLOCK_BYTES / row_bytes).max(1);
+    fn choose(
+        &self,
+        model: &Model,
+        narrowing: Option<&Narrowing>,
+        n_rows: usize,
+    ) -> Result<(&dyn Layout, usize)> {
+        let width = narrowing.map_or(model.n_features, |own| own.width);
+        let most =
+            (BLOCK_BYTES / (width * size_of::<T>() + model.n_outputs() * size_of::<f64>())).max(1);
+        let model = || narrowing.map_or(Cow::Borrowed(model), |own| Cow::Owned(own.apply(model)));
         if n_rows.min(most) >= LEAST_SWEPT
-            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(model))
+            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&model()))
         {
             return Ok((sweep, most.min(sweep::ROWS)));
         }
         if let Some(walk) = self.walk.get() {
             return Ok((walk, most));
         }
-        let walk = Walk::new(&model.members)?;
+        let walk = Walk::new(&model().members)?;
         Ok((self.walk.get_or_init(|| walk), most))
     }
 }
 
 impl Predictor {
     pub fn new(model: Model) -> Self {
-        Self { model, single: Layouts::default(), double: Layouts::default() }
+        Self { model, whole: Plan::default(), narrow: OnceLock::new() }
+    }
+
+    fn plan(&self, x: Matrix) -> &Plan {
+        let narrow = || {
+            Some(Plan { narrowing: Some(Narrowing::new(&self.model)?.into()), ..Plan::default() })
+        };
+        let plan = (!x.is_row_major()).then(|| self.narrow.get_or_init(narrow).as_ref());
+        plan.flatten().unwrap_or(&self.whole)
     }
 
     /// Fills `width` numbers per row. `job` gets a block, its part of the result, and a buffer.
@@ -149,13 +180,16 @@ impl Predictor {
         if out.is_empty() {
             return Ok(out);
         }
+        let plan = self.plan(x);
+        let narrowing = plan.narrowing.as_deref();
         let (layout, most) = match x {
-            Matrix::Single(_) => self.single.choose(&self.model, n_rows)?,
-            Matrix::Double(_) => self.double.choose(&self.model, n_rows)?,
+            Matrix::Single(_) => plan.single.choose(&self.model, narrowing, n_rows)?,
+            Matrix::Double(_) => plan.double.choose(&self.model, narrowing, n_rows)?,
         };
         let block_rows =
             n_rows.div_ceil(n_rows.div_ceil(most).next_multiple_of(parallel::n_threads()));
-        let workspace = || (Reader::new(x), Buffers::default(), Vec::new());
+        let workspace =
+            || (Reader::narrowed(x, plan.narrowing.clone()), Buffers::default(), Vec::new());
         let blocks = (0..).step_by(block_rows).zip(out.chunks_mut(block_rows * width));
         parallel::try_map(blocks, workspace, |(reader, buffers, buffer), (first_row, out)| {
             control.check()?;

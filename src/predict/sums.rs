@@ -21,7 +21,9 @@ impl Sums {
         for (tree, member) in model.members.iter().enumerate() {
             let table = Some(member.outputs()).filter(|own| own.is_dense() && own.width == 1)?;
             trees[member.offset].push(tree);
-            values.extend(table.values.iter().map(|value| super::factor(model, member) * value));
+            values.extend(
+                table.values.iter().map(|value| super::summing_scale(model, member) * value),
+            );
             starts.push(values.len());
         }
         values.resize(values.len() + MOST_LEAVES, 0.0);

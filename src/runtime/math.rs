@@ -5,6 +5,8 @@ use std::f64::consts::{LOG2_E, SQRT_2};
 
 /// Adding this to a number below 2⁵¹ leaves the nearest integer in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
+/// From here on, searching a list in vectors pays.
+const MANY_VALUES: usize = 64;
 const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 
@@ -170,9 +172,32 @@ pub fn whole_to_float<S: Simd>(whole: i64x8<S>) -> f64x8<S> {
     (whole + ROUNDER.to_bits() as i64).bitcast::<f64x8<S>>() - ROUNDER
 }
 
+/// NaN counts for nothing.
+#[inline(always)]
+pub fn largest(values: &[f64]) -> f64 {
+    let larger = |best: f64, &value: &f64| if value > best { value } else { best };
+    if values.len() < MANY_VALUES {
+        return values.iter().fold(f64::NEG_INFINITY, larger);
+    }
+    let (blocks, rest) = values.as_chunks::<16>();
+    let mut lanes = [f64::NEG_INFINITY; 16];
+    for block in blocks {
+        (0..16).for_each(|lane| lanes[lane] = larger(lanes[lane], &block[lane]));
+    }
+    lanes.iter().chain(rest).fold(f64::NEG_INFINITY, larger)
+}
+
 /// The position of the first largest value.
 #[inline]
 pub fn argmax(values: &[f64]) -> usize {
+    if values.len() >= MANY_VALUES {
+        return vectorized!(_ => {
+            let best = largest(values);
+            let holds = |block: &[f64; 16]| block.iter().fold(false, |any, &value| any | (value == best));
+            let start = 16 * values.as_chunks().0.iter().take_while(|block| !holds(block)).count();
+            values[start..].iter().position(|&value| value == best).map_or(0, |at| start + at)
+        });
+    }
     let step = |best: (usize, f64), (at, &value)| if value > best.1 { (at, value) } else { best };
     values.iter().enumerate().fold((0, f64::NEG_INFINITY), step).0
 }
@@ -181,6 +206,15 @@ pub fn argmax(values: &[f64]) -> usize {
 mod tests {
     use super::*;
     use crate::runtime::{Random, cpu::at_each_level};
+
+    #[test]
+    fn argmax_finds_the_first_of_equal_values_in_a_list_of_any_length() {
+        for (len, first) in (1..150).flat_map(|len| (0..len).map(move |first| (len, first))) {
+            let value =
+                |at| if at == first || at == len - 1 { -1.0 } else { [f64::NAN, -2.0][at % 2] };
+            assert_eq!(argmax(&(0..len).map(value).collect::<Vec<_>>()), first);
+        }
+    }
 
     #[test]
     fn exp_and_ln_match_the_system_and_every_level() {

@@ -103,22 +103,11 @@ impl Table {
         match (self.is_dense(), self.width) {
             (true, 1) => narrow::<1>(self, rows, factor, out, stride),
             (true, 2) => narrow::<2>(self, rows, factor, out, stride),
+            // Votes, which need no loop over a row's entries.
             (false, _) if self.starts.len() < rows.len() && self.has_one_entry_per_row() => {
                 let (values, columns) = (&self.values[..], &self.columns[..self.values.len()]);
                 for (out, &row) in out.chunks_mut(stride).zip(rows) {
                     out[usize::from(columns[row as usize])] += factor * values[row as usize];
-                }
-            }
-            (false, _) => {
-                let (starts, values) = (&self.starts[..], &self.values[..]);
-                let columns = &self.columns[..values.len()];
-                for (out, &row) in out.chunks_mut(stride).zip(rows) {
-                    let span = &starts[row as usize..row as usize + 2];
-                    let mut at = span[0] as usize;
-                    while at < span[1] as usize {
-                        out[usize::from(columns[at])] += factor * values[at];
-                        at += 1;
-                    }
                 }
             }
             _ => {
