@@ -136,8 +136,17 @@ impl Sampling {
     pub fn weigh(&self, seed: u64, member: usize, target: Option<&Target>, weights: &mut Vec<f64>) {
         weights.clear();
         weights.resize(self.weights.values.len(), 0.0);
-        self.draw(seed, member, |row| weights[row] += 1.0);
-        weights.iter_mut().zip(&self.weights.values).for_each(|(count, weight)| *count *= weight);
+        // Bytes stay in cache; the weights take only what they carry over.
+        let mut counts = vec![0u8; weights.len()];
+        self.draw(seed, member, |row| {
+            counts[row] = counts[row].wrapping_add(1);
+            if counts[row] == 0 {
+                weights[row] += 256.0;
+            }
+        });
+        vectorized!(_ => for ((own, &count), weight) in weights.iter_mut().zip(&counts).zip(&self.weights.values) {
+            *own = (*own + f64::from(count)) * weight;
+        });
         if let Some((target, Truth::Classes(labels))) =
             target.filter(|_| self.settings.balance).map(|own| (own, own.truth()))
         {

@@ -3,7 +3,10 @@
 use super::{Criterion, Members, Task, median};
 use crate::data::Truth;
 use crate::runtime::math::{self, sum_by};
-use crate::runtime::{memory::scratch, parallel};
+use crate::runtime::{
+    memory::{self, scratch},
+    parallel,
+};
 
 #[derive(Default)]
 pub struct Summary {
@@ -135,8 +138,9 @@ impl Summary {
         }
         let deviations = &mut scratch(&mut self.deviations, (output + 1) * n)[output * n..];
         let [weight, sum] = parallel::fold_row_blocks(deviations, add, |places, deviations| {
-            let own = deviations.iter_mut().zip(&rows[places.clone()]);
-            own.for_each(|(deviation, &row)| *deviation = value(row) - first);
+            memory::gather(deviations, &rows[places.clone()], &y[output..], n_outputs, |own| {
+                own - first
+            });
             math::sums([&weights[places], deviations], |[w, d]| [w, w * d])
         });
         let (centre, shift) = if criterion == Criterion::AbsoluteError {

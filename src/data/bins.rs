@@ -142,7 +142,9 @@ impl Group {
         width: usize,
     ) {
         assert!(counts.len() >= self.n_bins);
-        for (&row, &cell) in rows.iter().zip(cells) {
+        let is_far = size_of_val(&self.by_row[..]) > 2 * memory::CACHED_BYTES;
+        let ahead = rows.get(memory::AHEAD..).filter(|_| is_far).unwrap_or_default();
+        let mut add = always_inline!(|row: u32, cell: [i64; L]| {
             for &bin in &self.by_row[row as usize * width..row as usize * width + width] {
                 debug_assert!(usize::from(bin) < self.n_bins);
                 // SAFETY: `Group::new` writes only bins below `n_bins`, and both are private.
@@ -150,6 +152,14 @@ impl Group {
                 // The spare bins may overflow.
                 *sums = std::array::from_fn(|lane| sums[lane].wrapping_add(cell[lane]));
             }
+        });
+        for (at, ((&row, &cell), &later)) in rows.iter().zip(cells).zip(ahead).enumerate() {
+            memory::prefetch(&self.by_row, later as usize * width);
+            memory::prefetch(cells, at + memory::AHEAD);
+            add(row, cell);
+        }
+        for (&row, &cell) in rows[ahead.len()..].iter().zip(&cells[ahead.len()..]) {
+            add(row, cell);
         }
     }
 }
@@ -196,10 +206,11 @@ impl FeatureBins {
                 start = end;
             }
         }
-        for (rank, row) in ranks.iter_mut().zip(0..) {
-            let [cursor, bin] = &mut table[*rank as usize];
-            self.members[*cursor as usize] |= row;
-            (*cursor, *rank) = (*cursor + 1, *bin);
+        for row in 0..ranks.len() {
+            memory::prefetch(&table, ranks[(row + memory::AHEAD).min(ranks.len() - 1)] as usize);
+            let [cursor, bin] = &mut table[ranks[row] as usize];
+            self.members[*cursor as usize] |= row as u32;
+            (*cursor, ranks[row]) = (*cursor + 1, *bin);
         }
         Ok(())
     }

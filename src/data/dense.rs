@@ -122,9 +122,9 @@ impl DenseRanks {
             _ => (&column.bytes[..], column.width),
         };
         let (mask, last_row) = (u32::MAX >> (32 - 8 * column.width), self.n_rows - 1);
-        map_rows(
-            rows,
+        memory::map_places(
             ranks,
+            rows,
             always_inline!(|row: u32| {
                 debug_assert!(row as usize <= last_row);
                 // SAFETY: both tables hold `n_rows` ranks of this column, `stride` apart, and then
@@ -143,6 +143,37 @@ impl DenseRanks {
             *start = (row as usize).min(self.n_rows - 1) * stride;
         }
         Few { columns: &self.columns, by_row, starts }
+    }
+
+    /// Writes the ranks of each feature in turn.
+    pub(super) fn gather_by_row(&self, features: &[u32], rows: &[u32], ranks: &mut [u32]) {
+        const BLOCK: usize = 32;
+        let (len, table) = (rows.len(), self.by_row.get().map_or(&[][..], |table| table));
+        // The last block overlaps the one before it.
+        for start in (0..len).step_by(BLOCK).map(|start| start.min(len - BLOCK)) {
+            for &row in rows.iter().skip(start + BLOCK).take(BLOCK) {
+                let first = row as usize * self.row_bytes;
+                memory::prefetch(table, first);
+                memory::prefetch(table, first + self.row_bytes - 1);
+            }
+            let block = self.few::<BLOCK>(&rows[start..][..BLOCK]);
+            for (&feature, out) in features.iter().zip(ranks.chunks_exact_mut(len)) {
+                let (rank, out) = (block.ranks(feature as usize), &mut out[start..][..BLOCK]);
+                (0..BLOCK).for_each(|at| out[at] = rank(at));
+            }
+        }
+    }
+
+    /// Whether `gather_by_row` would fetch fewer cache lines than reading feature by feature.
+    #[inline]
+    pub(super) fn is_quicker_by_row(&self, n_rows: usize, n_features: usize) -> bool {
+        const LINE: usize = 64;
+        let column_bytes = self.n_rows * self.row_bytes / self.columns.len();
+        let by_column = n_features * column_bytes.min(n_rows * LINE);
+        n_rows > LINE
+            && n_rows * self.row_bytes.max(LINE) > 32 << 10
+            && n_rows * (self.row_bytes + LINE) < by_column
+            && self.by_row.get().is_some()
     }
 
     /// Whether so few rows share few of a column's cache lines, and fit in cache whole.
@@ -174,16 +205,6 @@ impl<const N: usize> Few<'_, N> {
     }
 }
 
-/// In blocks, which the compiler unrolls.
-#[inline(always)]
-fn map_rows(rows: &[u32], ranks: &mut [u32], rank: impl Fn(u32) -> u32) {
-    let (blocks, rest) = rows.as_chunks::<8>();
-    for (out, rows) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(blocks) {
-        (0..8).for_each(|at| out[at] = rank(rows[at]));
-    }
-    ranks[8 * blocks.len()..].iter_mut().zip(rest).for_each(|(out, &row)| *out = rank(row));
-}
-
 /// # Safety
 /// `bytes` must hold four bytes from `at` on.
 #[inline(always)]
@@ -197,13 +218,11 @@ impl Column {
     #[inline(never)]
     fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
         fn read<const WIDTH: usize>(bytes: &[u8], rows: &[u32], ranks: &mut [u32]) {
-            let packed = bytes.as_chunks::<WIDTH>().0;
-            let rank = |row: u32| {
+            memory::gather(ranks, rows, bytes.as_chunks::<WIDTH>().0, 1, |packed| {
                 let mut word = [0; 4];
-                word[..WIDTH].copy_from_slice(&packed[row as usize]);
+                word[..WIDTH].copy_from_slice(&packed);
                 u32::from_le_bytes(word)
-            };
-            map_rows(rows, ranks, rank);
+            });
         }
         match self.width {
             1 => read::<1>(&self.bytes, rows, ranks),

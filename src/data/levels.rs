@@ -41,11 +41,12 @@ impl Spacing {
 
 impl Levels {
     pub(super) fn new(values: &[f64]) -> Self {
-        let values = if values.iter().all(|&value| f64::from(value as f32) == value) {
-            Values::Single(values.iter().map(|&value| value as f32).collect())
-        } else {
-            Values::Double(values.into())
-        };
+        let values =
+            if values.iter().fold(true, |all, &value| all & (f64::from(value as f32) == value)) {
+                Values::Single(values.iter().map(|&value| value as f32).collect())
+            } else {
+                Values::Double(values.into())
+            };
         Self { values, spacing: None }
     }
 

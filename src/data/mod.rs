@@ -1,5 +1,6 @@
 //! The caller's arrays, and the ranked form that training reads.
 
+mod ahead;
 mod bins;
 mod dataset;
 mod dense;
@@ -10,6 +11,7 @@ mod real;
 mod sparse;
 mod target;
 
+pub use ahead::ReadAhead;
 pub use bins::{Bins, FeatureBins, Group};
 pub use dataset::{Dataset, Storage};
 pub use dense::DenseRanks;

@@ -3,12 +3,16 @@
 use super::{Levels, Real, infinity_error};
 use crate::error::Result;
 use crate::runtime::{math, memory::scratch};
+use fearless_simd::{prelude::*, u32x16};
 
 pub const MISSING: u32 = 0;
 
 const RADIX_BITS: u32 = 11;
 /// Below this many values, clearing the radix counts costs more than a comparison sort.
 const RADIX_FROM: usize = 600;
+
+/// Up to this size, comparing all pairs in vectors beats sorting.
+const COMPARED_BYTES: usize = 2048;
 
 #[derive(Default)]
 pub struct Ranker {
@@ -32,8 +36,10 @@ impl Ranker {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
         } else if whole && high - low < 2.0 * values.len() as f64 {
             self.count(values, low, (high - low) as usize + 1);
+        } else if size_of_val(values) <= COMPARED_BYTES {
+            self.compare(values);
         } else {
-            self.sort(values, ordered_bits(low), ordered_bits(high));
+            self.sort(values, low, high);
         }
         Ok((Levels::new(&self.distinct), &self.ranks[..values.len()]))
     }
@@ -45,27 +51,71 @@ impl Ranker {
             let value: f64 = value.into();
             *slot = if value.is_nan() { MISSING } else { math::round(value - low + 1.0) as u32 };
         });
-        let table = scratch(&mut self.table, span + 1);
+        self.close_gaps(values.len(), span, |offset| low + offset as f64);
+    }
+
+    /// Counts the values below each.
+    fn compare<T: Real>(&mut self, values: &[T]) {
+        let ranks = scratch(&mut self.ranks, values.len().next_multiple_of(64));
+        vectorized!(simd => for (own, ranks) in values.chunks(64).zip(ranks.chunks_exact_mut(64)) {
+            let mut block = [[T::default(); 16]; 4];
+            block.as_flattened_mut()[..own.len()].copy_from_slice(own);
+            let mut counts = [u32x16::splat(simd, 1); 4];
+            for &other in values {
+                for (count, block) in counts.iter_mut().zip(&block) {
+                    *count = other.is_below(simd, block).select(*count + 1, *count);
+                }
+            }
+            for (count, ranks) in counts.into_iter().zip(ranks.as_chunks_mut().0) {
+                count.store_array(ranks);
+            }
+        });
+        for (rank, &value) in ranks.iter_mut().zip(values) {
+            *rank = if value.into().is_nan() { MISSING } else { *rank };
+        }
+        let mut sorted = std::mem::take(&mut self.spare);
+        let slots = scratch(&mut sorted, values.len() + 1);
+        self.ranks
+            .iter()
+            .zip(values)
+            .for_each(|(&slot, &value)| slots[slot as usize] = (value.into() + 0.0).to_bits());
+        self.close_gaps(values.len(), values.len(), |offset| f64::from_bits(slots[offset + 1]));
+        self.spare = sorted;
+    }
+
+    /// Makes ranks of the first `len` numbers, which keep the order but may skip some of 1 to `span`.
+    /// `value_at` gives the value of each, counting from 0.
+    fn close_gaps(&mut self, len: usize, span: usize, value_at: impl Fn(usize) -> f64) {
+        let (ranks, table) = (&mut self.ranks[..len], scratch(&mut self.table, span + 1));
         table.fill(0);
         ranks.iter().for_each(|&slot| table[slot as usize] = 1);
         table[0] = MISSING;
-        for (offset, seen) in table[1..].iter_mut().enumerate().filter(|(_, seen)| **seen == 1) {
-            self.distinct.push(low + offset as f64);
-            *seen = self.distinct.len() as u32;
+        let (distinct, mut count) = (scratch(&mut self.distinct, span.min(len) + 1), 0);
+        for (offset, seen) in table[1..].iter_mut().enumerate() {
+            distinct[count] = value_at(offset);
+            count += *seen as usize;
+            *seen = count as u32;
         }
+        self.distinct.truncate(count);
         if self.distinct.len() < span {
             ranks.iter_mut().for_each(|slot| *slot = table[*slot as usize]);
         }
     }
 
     /// Sorts (leading bits, row) words, then the few runs that those bits leave undecided.
-    fn sort<T: Real>(&mut self, values: &[T], low: u64, high: u64) {
+    fn sort<T: Real>(&mut self, values: &[T], low: f64, high: f64) {
+        // The bits of a float32 all fit, which leaves nothing undecided.
+        let key = |value: f64| match size_of::<T>() {
+            4 => in_order(u64::from((value as f32 + 0.0).to_bits()) << 32),
+            _ => ordered_bits(value),
+        };
+        let (low, high) = (key(low), key(high));
         let shift = ((high - low) | 1).ilog2().saturating_sub(3 * RADIX_BITS - 1);
         let order = scratch(&mut self.order, values.len());
         let mut present = 0;
         for (row, &value) in values.iter().enumerate() {
             let value: f64 = value.into();
-            order[present] = (ordered_bits(value).wrapping_sub(low) >> shift) << 31 | row as u64;
+            order[present] = (key(value).wrapping_sub(low) >> shift) << 31 | row as u64;
             present += usize::from(!value.is_nan());
         }
         let mut order = &mut order[..present];
@@ -76,28 +126,29 @@ impl Ranker {
         }
 
         let row_of = |word: u64| (word & ((1 << 31) - 1)) as usize;
-        let value_of = |word: u64| values[row_of(word)].into() + 0.0;
+        let value_of = |word: &u64| values[row_of(*word)].into() + 0.0;
+        let sorted = scratch(&mut self.distinct, present);
+        sorted.iter_mut().zip(&*order).for_each(|(value, word)| *value = value_of(word));
+        let mut end = 0;
+        while let Some(fall) = sorted[end..].windows(2).position(|pair| pair[0] > pair[1]) {
+            let (at, leading) = (end + fall, order[end + fall] >> 31);
+            let is_tied = |word: &&u64| **word >> 31 == leading;
+            let start = at - order[..at].iter().rev().take_while(is_tied).count();
+            end = at + order[at..].iter().take_while(is_tied).count();
+            order[start..end].sort_unstable_by_key(|word| ordered_bits(value_of(word)));
+            (start..end).for_each(|at| sorted[at] = value_of(&order[at]));
+        }
+
         let ranks = scratch(&mut self.ranks, values.len());
         if present < values.len() {
             ranks.fill(MISSING);
         }
-        let distinct = scratch(&mut self.distinct, present + 1);
-        let (mut rank, mut previous, mut at) = (0, f64::NEG_INFINITY, 0);
-        while at < present {
-            let value = value_of(order[at]);
-            if value < previous {
-                let leading = order[at] >> 31;
-                let start = order[..at].partition_point(|word| word >> 31 < leading);
-                let len = order[start..].partition_point(|word| word >> 31 == leading);
-                (rank, at) = (ranks[row_of(order[start])] as usize - 1, start);
-                order[start..start + len].sort_unstable_by_key(|&w| ordered_bits(value_of(w)));
-                previous = f64::NEG_INFINITY;
-                continue;
-            }
-            distinct[rank] = value;
-            rank += usize::from(value != previous);
-            ranks[row_of(order[at])] = rank as u32;
-            (previous, at) = (value, at + 1);
+        let (mut rank, mut previous) = (0, f64::NEG_INFINITY);
+        for (at, &word) in order.iter().enumerate() {
+            let value = sorted[at];
+            sorted[rank] = value;
+            rank += usize::from(value != std::mem::replace(&mut previous, value));
+            ranks[row_of(word)] = rank as u32;
         }
         self.distinct.truncate(rank);
     }
@@ -105,13 +156,16 @@ impl Ranker {
 
 /// The lowest and highest value, NaN aside, and whether all are whole numbers.
 fn survey<T: Real>(values: &[T]) -> (f64, f64, bool) {
-    let (mut low, mut high, mut fractional) = (i64::MAX, i64::MIN, false);
-    vectorized!(_ => for &value in values {
-        let value: f64 = value.into();
-        let bits = (ordered_bits(value) ^ 1 << 63) as i64;
-        low = low.min(if value.is_nan() { i64::MAX } else { bits });
-        high = high.max(if value.is_nan() { i64::MIN } else { bits });
-        fractional |= !value.is_nan() & ((value.abs() + 2f64.powi(52)) - 2f64.powi(52) != value.abs());
+    let (low, high, fractional) = vectorized!(_ => {
+        let (mut low, mut high, mut fractional) = (i64::MAX, i64::MIN, 0);
+        for &value in values {
+            let value: f64 = value.into();
+            let (bits, size) = ((ordered_bits(value) ^ 1 << 63) as i64, value.abs());
+            low = low.min(if value.is_nan() { i64::MAX } else { bits });
+            high = high.max(if value.is_nan() { i64::MIN } else { bits });
+            fractional |= u64::from(!value.is_nan() & ((size + 2f64.powi(52)) - 2f64.powi(52) != size));
+        }
+        (low, high, fractional != 0)
     });
     if low > high {
         return (1.0, 0.0, false);
@@ -123,7 +177,12 @@ fn survey<T: Real>(values: &[T]) -> (f64, f64, bool) {
 /// Bits that sort as the number does, with both zeros alike.
 #[inline(always)]
 fn ordered_bits(value: f64) -> u64 {
-    let bits = (value + 0.0).to_bits();
+    in_order((value + 0.0).to_bits())
+}
+
+/// For the bits of a float, with its sign at the top.
+#[inline(always)]
+fn in_order(bits: u64) -> u64 {
     bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
 }
 
@@ -168,17 +227,28 @@ mod tests {
             |u| 2f64.powi(53) + (u * 20.0).floor() * 2.0,
             |_| f64::NAN,
         ];
-        for (kind, len) in kinds.iter().flat_map(|kind| [1, 40, 3000].map(|len| (kind, len))) {
+        for (kind, len) in
+            kinds.iter().flat_map(|kind| [1, 40, 200, 400, 3000].map(|len| (kind, len)))
+        {
             let draw = |_| if random.below(9) == 0 { f64::NAN } else { kind(random.unit()) };
             let values: Vec<f64> = (0..len).map(draw).collect();
-            let mut sorted: Vec<f64> = values.iter().copied().filter(|v| !v.is_nan()).collect();
-            sorted.sort_by(f64::total_cmp);
-            sorted.dedup();
-            let (levels, ranks) = ranker.rank(0, &values).unwrap();
-            assert_eq!((1..=levels.count()).map(|r| levels.value(r)).collect::<Vec<_>>(), sorted);
-            for (value, &rank) in values.iter().zip(ranks) {
-                assert_eq!(rank as usize, sorted.partition_point(|level| level <= value));
-            }
+            check(&mut ranker, &values);
+            check(
+                &mut ranker,
+                &values.iter().map(|&value| value.clamp(-1e30, 1e30) as f32).collect::<Vec<_>>(),
+            );
+        }
+    }
+
+    fn check<T: Real>(ranker: &mut Ranker, values: &[T]) {
+        let mut sorted: Vec<f64> =
+            values.iter().map(|&v| v.into()).filter(|v| !v.is_nan()).collect();
+        sorted.sort_by(f64::total_cmp);
+        sorted.dedup();
+        let (levels, ranks) = ranker.rank(0, values).unwrap();
+        assert_eq!((1..=levels.count()).map(|r| levels.value(r)).collect::<Vec<_>>(), sorted);
+        for (&value, &rank) in values.iter().zip(ranks) {
+            assert_eq!(rank as usize, sorted.partition_point(|&level| level <= value.into()));
         }
     }
 }

@@ -91,9 +91,9 @@ pub fn for_row_blocks<T: Send, R: Send>(
     width: usize,
     job: impl Fn(Range<usize>, &mut [T]) -> R + Sync + Send,
 ) -> Vec<R> {
-    let worthwhile = table.len() > THREADED_LEN;
-    let blocks = (0..).step_by(BLOCK_ROWS).zip(table.chunks_mut(BLOCK_ROWS * width));
-    map_evenly(worthwhile, blocks, |(first, block)| job(first..first + block.len() / width, block))
+    map_evenly(table.len() > THREADED_LEN, row_blocks(table, width), |(rows, block)| {
+        job(rows, block)
+    })
 }
 
 /// As `for_row_blocks`, on two lists of one length.
@@ -101,11 +101,14 @@ pub fn for_block_pairs<T: Send>(
     [one, other]: [&mut [T]; 2],
     job: impl Fn(Range<usize>, &mut [T], &mut [T]) + Sync + Send,
 ) {
-    let worthwhile = one.len() > THREADED_LEN;
-    let blocks = one.chunks_mut(BLOCK_ROWS).zip(other.chunks_mut(BLOCK_ROWS));
-    map_evenly(worthwhile, blocks.zip((0..).step_by(BLOCK_ROWS)), |((one, other), first)| {
-        job(first..first + one.len(), one, other)
-    });
+    let (worthwhile, blocks) =
+        (one.len() > THREADED_LEN, row_blocks(one, 1).zip(row_blocks(other, 1)));
+    map_evenly(worthwhile, blocks, |((rows, one), (_, other))| job(rows, one, other));
+}
+
+fn row_blocks<T>(table: &mut [T], width: usize) -> impl Iterator<Item = (Range<usize>, &mut [T])> {
+    let blocks = (0..).step_by(BLOCK_ROWS).zip(table.chunks_mut(BLOCK_ROWS * width));
+    blocks.map(move |(first, block)| (first..first + block.len() / width, block))
 }
 
 /// As `for_row_blocks` on a list, merging the results in order. A short list costs nothing extra.

@@ -45,11 +45,12 @@ impl<'a> Binned<'a> {
     ) -> Result<Option<Self>> {
         let (criterion, tuning) = (settings.criterion, settings.tuning);
         let n_channels = if criterion.classifies() { n_planes } else { 4 };
-        // Searching the bins should cost less than counting, which should stay in cache.
+        // Searching the bins should cost less than counting, which should stay in cache
+        // unless there are so many rows that looking into a bin costs more.
         let n_bins = (4 * dataset.n_rows.isqrt())
             .min(dataset.n_rows / 8 / n_channels)
-            .min((2048 / n_channels).max(64))
-            .clamp(16.min(tuning.most_bins), tuning.most_bins);
+            .min(((dataset.n_rows / 128).max(2048) / n_channels).max(64))
+            .clamp(16.min(tuning.most_bins), 2 * tuning.most_bins);
         let own_bins = |(levels, &is_categorical): (&crate::data::Levels, &bool)| {
             (levels.count() as usize).min(if is_categorical { usize::MAX } else { n_bins })
         };

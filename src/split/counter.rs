@@ -81,7 +81,10 @@ impl<'a> Counter<'a> {
     ) -> Counts {
         let Self { bins, root, root_counts, previous, marks, last_mark, parts, spare } = self;
         let rows = members.rows;
-        std::mem::swap(&mut root.amounts, previous);
+        // Values change in every round, so their last cells are of no use.
+        if settings.criterion.classifies() {
+            std::mem::swap(&mut root.amounts, previous);
+        }
         root.amounts.fill(
             settings.criterion,
             task,

@@ -46,7 +46,11 @@ impl Runs {
     }
 }
 
-/// Adds the batch to bins of `1 << shift` ranks, the first of which starts at rank `low`.
+/// Each plane's last bins, which `tally` uses for a while.
+pub const SPARE_BINS: usize = 4;
+
+/// Adds the batch to bins of `1 << shift` ranks, after one for rank `low` alone. Counts, amounts and
+/// pixels often have most of their rows there, which would blur a shared bin's bound.
 pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low: u32, shift: u32) {
     #[inline(always)]
     fn add<const L: usize>(counts: &mut [i64], batch: Batch, ranks: &[u32], low: u32, shift: u32) {
@@ -60,9 +64,17 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
             });
             for (ranks, cells) in ranks[span.clone()].chunks(256).zip(cells[span].chunks(256)) {
                 // Apart from the additions, this part vectorises.
-                for (place, &rank) in places.iter_mut().zip(ranks) {
-                    *place =
-                        if rank == MISSING { 0 } else { (rank.wrapping_sub(low) >> shift) + 1 };
+                for (at, (place, &rank)) in places.iter_mut().zip(ranks).enumerate() {
+                    // Rows of the lowest rank take turns, so as not to wait for one sum.
+                    let lowest = (stride - SPARE_BINS + at % SPARE_BINS) as u32;
+                    let other = (rank.wrapping_sub(low + 1) >> shift).wrapping_add(2);
+                    *place = if rank == MISSING {
+                        0
+                    } else if rank == low {
+                        lowest
+                    } else {
+                        other
+                    };
                 }
                 let (blocks, rest) = cells.as_chunks::<4>();
                 for (places, cells) in places.as_chunks::<4>().0.iter().zip(blocks) {
@@ -70,6 +82,9 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
                 }
                 places[4 * blocks.len()..].iter().zip(rest).for_each(&mut add);
             }
+            bins[1] = std::array::from_fn(|lane| {
+                bins[1][lane] + bins[stride - SPARE_BINS..].iter().map(|bin| bin[lane]).sum::<i64>()
+            });
         }
     }
     vectorized!(_ => with_lanes!(lanes, L => add::<L>(counts, batch, ranks, low, shift)))

@@ -12,7 +12,8 @@ use super::{Batch, Tuning};
 use crate::data::MISSING;
 use crate::runtime::memory::{Aligned, scratch};
 
-/// Ranks kept for refinement; with more, the features so far are finished first.
+/// Ranks kept for refinement, unless those of a few features are more. With more still, the
+/// features so far are finished first.
 const MOST_RANKS: usize = 1 << 19;
 /// More runs than this are first narrowed down together, so that no rows are read for each.
 const FAN_OUT: usize = 4;
@@ -156,7 +157,7 @@ impl Scan {
         tuning: Tuning,
     ) {
         self.keep(feature, (batch.len() + 16) << u32::from(has_copy));
-        if self.used + batch.len() > MOST_RANKS {
+        if self.used + batch.len() > MOST_RANKS.max(6 * batch.len()) {
             self.finish(judge, batch, tuning);
             self.kept.clear();
         }
@@ -196,12 +197,14 @@ impl Scan {
         // A bin for each rank needs no bounds and no second look, which pays for more bins.
         let is_exact = ((high - low) as usize) < 2 * wanted;
         let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).ilog2() + 1 };
-        let n_bins = ((high - low) >> shift) as usize + 1;
-        let stride = (n_bins + 1).next_multiple_of(8);
+        let n_bins = (high - low).div_ceil(1 << shift) as usize + 1;
+        let stride = (n_bins + 1).next_multiple_of(8) + histogram::SPARE_BINS;
         let counts = self.counts.first(n_planes * stride * lanes);
         counts.fill(0);
         histogram::tally(counts, batch, lanes, &self.ranks[self.used..][..len], low, shift);
-        let top = |bin: usize| (low - 1 + ((bin as u32) << shift)).min(high);
+        let top = |bin: usize| {
+            if bin == 0 { low - 1 } else { (low + ((bin as u32 - 1) << shift)).min(high) }
+        };
         let n_runs = self.runs.list.len();
         Histogram { counts, n_bins, stride, is_exact }.search(
             judge,

@@ -5,7 +5,7 @@ use super::histogram::{Histogram, Runs};
 use super::judge::Judge;
 use super::{Batch, Tuning};
 use crate::data::Entry;
-use crate::runtime::memory::{Aligned, scratch};
+use crate::runtime::memory::{AHEAD, Aligned, prefetch, scratch};
 
 #[derive(Default)]
 pub struct Sorted {
@@ -39,7 +39,8 @@ impl Sorted {
         tops[0] = entries[0].rank - 1;
         vectorized!(_ => with_lanes!(lanes, L => {
             let (counts, mut step, mut previous) = (counts.as_chunks_mut::<L>().0, 0, entries[0].rank);
-            for &Entry { index, rank } in entries {
+            for (at, &Entry { index, rank }) in entries.iter().enumerate() {
+                prefetch(cells.cells, entries[(at + AHEAD).min(entries.len() - 1)].index as usize * L);
                 step += usize::from(rank != std::mem::replace(&mut previous, rank));
                 let (bin, cell) = (1 + (step >> shift), cells.cells.as_chunks::<L>().0[index as usize]);
                 let sums = &mut counts[cells.ends.partition_point(|&end| end <= index) * stride + bin];

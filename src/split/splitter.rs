@@ -7,7 +7,7 @@ use super::subset::Subset;
 use super::survey::Survey;
 use super::{Batch, Choice, Node, SplitSettings};
 use crate::criterion::{Amounts, Criterion, Members, Summary, Task};
-use crate::data::{Dataset, DenseRanks, MISSING, SparseRanks, Storage};
+use crate::data::{Dataset, DenseRanks, MISSING, ReadAhead, SparseRanks, Storage};
 use crate::error::Result;
 use crate::runtime::Control;
 
@@ -20,6 +20,7 @@ struct Reader<'a> {
     features: Features,
     /// Per feature, a range of the tree's rows in which it is known to be constant.
     constant_in: Vec<[u32; 2]>,
+    ahead: ReadAhead,
     survey: Survey,
     subset: Subset,
     strategies: Strategies<'a>,
@@ -28,11 +29,11 @@ struct Reader<'a> {
 
 impl<'a> Splitter<'a> {
     pub fn new(dataset: &'a Dataset, settings: &'a SplitSettings, control: &'a Control) -> Self {
-        let (features, amounts, constant_in, survey, subset) = Default::default();
+        let (features, amounts, constant_in, ahead, survey, subset) = Default::default();
         let strategies = Strategies::new(dataset, settings);
         Self {
             amounts,
-            reader: Reader { features, constant_in, survey, subset, strategies, control },
+            reader: Reader { features, constant_in, ahead, survey, subset, strategies, control },
         }
     }
 
@@ -80,17 +81,26 @@ impl<'a> Splitter<'a> {
 impl Reader<'_> {
     #[inline]
     fn read_dense(&mut self, dense: &DenseRanks, node: &Node, entries: &[u32], batch: Batch) {
-        let Self { features, constant_in, strategies, control, .. } = self;
+        let Self { features, constant_in, ahead, strategies, control, .. } = self;
         let span = [node.start as u32, (node.start + node.rows.len()) as u32];
+        let (wanted, holds) = (strategies.settings.max_features, |known: [u32; 2]| {
+            known[0] <= span[0] && span[1] <= known[1]
+        });
+        if ahead.start(dense, entries.len(), wanted.min(features.all.len())) {
+            features.draw(wanted, node.seed, |feature| {
+                ahead.planned.extend((!holds(constant_in[feature as usize])).then_some(feature));
+                true
+            });
+        }
         match entries.len().div_ceil(8) {
             1 => strategies.read_few::<1>(features, dense, entries, batch, node.seed),
             2 => strategies.read_few::<2>(features, dense, entries, batch, node.seed),
-            _ => features.draw(strategies.settings.max_features, node.seed, |feature| {
+            _ => features.draw(wanted, node.seed, |feature| {
                 let known = &mut constant_in[feature as usize];
-                if (known[0] <= span[0] && span[1] <= known[1]) || control.check().is_err() {
+                if holds(*known) || control.check().is_err() {
                     return false;
                 }
-                dense.gather(feature as usize, entries, strategies.scan.next_ranks(entries.len()));
+                ahead.gather(dense, feature, entries, strategies.scan.next_ranks(entries.len()));
                 let extent = strategies.scan.extent(batch.len());
                 let varies = strategies.add(feature, batch, extent, node.seed);
                 if !varies {

@@ -1,8 +1,8 @@
 //! Some of a batch's entries, copied out as a batch of their own.
 
-use super::{Batch, ranks::select};
+use super::Batch;
 use crate::criterion::spans;
-use crate::runtime::memory::{Aligned, scratch};
+use crate::runtime::memory::{Aligned, gather, scratch};
 use fearless_simd::{i64x8, mask32x8, prelude::*, u32x8};
 use std::ops::Range;
 
@@ -104,21 +104,9 @@ impl Subset {
     /// Fills `order` and `ends`, with `n_extra` places of no entry after each plane's.
     #[inline]
     fn sort_by_plane(&mut self, ends: &[u32], positions: &[u32], n_extra: usize) -> usize {
-        const FEW_PLANES: usize = 8;
         let len = positions.len() + n_extra * ends.len();
-        let order = scratch(&mut self.order, len + 16);
+        let order = scratch(&mut self.order, len);
         self.ends.clear();
-        if ends.len() <= FEW_PLANES {
-            let mut end = 0;
-            for span in spans(ends) {
-                end +=
-                    select(positions, [span.start as u32, span.end as u32 - 1], &mut order[end..]);
-                order[end] = u32::MAX;
-                end += n_extra;
-                self.ends.push(end as u32);
-            }
-            return len;
-        }
         self.ends.resize(ends.len(), n_extra as u32);
         let planes = scratch(&mut self.planes, positions.len());
         for (plane, &at) in planes.iter_mut().zip(positions) {
@@ -143,9 +131,6 @@ impl Subset {
 fn copy_cells(out: &mut Aligned<i64>, cells: &[i64], lanes: usize, positions: &[u32]) {
     let out = out.first(positions.len() * lanes);
     with_lanes!(lanes, L => {
-        let cells = cells.as_chunks::<L>().0;
-        for (cell, &at) in out.as_chunks_mut::<L>().0.iter_mut().zip(positions) {
-            *cell = cells[at as usize];
-        }
+        gather(out.as_chunks_mut::<L>().0, positions, cells.as_chunks().0, 1, |cell| cell)
     })
 }
