@@ -97,7 +97,6 @@ pub fn table_to<'py>(py: Python<'py>, table: &Table) -> PyResult<Bound<'py, nump
     shaped(py, values, (table.n_rows(), table.width))
 }
 
-#[derive(FromPyObject)]
 pub enum NumberList<'py> {
     U8(PyReadonlyArray1<'py, u8>),
     F64(PyReadonlyArray1<'py, f64>),
@@ -106,7 +105,19 @@ pub enum NumberList<'py> {
     F32(PyReadonlyArray1<'py, f32>),
 }
 
-impl NumberList<'_> {
+impl<'py> NumberList<'py> {
+    /// A derived conversion would spend most of its time wording errors for the types that fail.
+    pub fn new(array: &Bound<'py, PyAny>) -> Option<Self> {
+        fn read<'py, T: Element>(array: &Bound<'py, PyAny>) -> Option<PyReadonlyArray1<'py, T>> {
+            array.cast::<numpy::PyArray1<T>>().ok()?.try_readonly().ok()
+        }
+        (read(array).map(Self::U8))
+            .or_else(|| read(array).map(Self::F64))
+            .or_else(|| read(array).map(Self::U16))
+            .or_else(|| read(array).map(Self::U32))
+            .or_else(|| read(array).map(Self::F32))
+    }
+
     pub fn numbers(&self) -> Result<Numbers<'_>> {
         Ok(match self {
             Self::U8(array) => Numbers::U8(slice(array)?.into()),

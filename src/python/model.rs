@@ -285,9 +285,9 @@ impl Model {
                 "the array {name} is not a list of unsigned or real numbers"
             ))
         };
-        let lists = arrays.iter().map(|(name, array)| {
-            Ok((name, array.extract::<NumberList>().map_err(|_| wrong(name))?))
-        });
+        let lists = arrays
+            .iter()
+            .map(|(name, array)| Ok((name, NumberList::new(array).ok_or_else(|| wrong(name))?)));
         let lists = lists.collect::<Result<Vec<_>>>()?;
         let arrays = lists
             .iter()

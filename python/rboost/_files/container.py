@@ -14,6 +14,8 @@ _DOCUMENT, _ARRAYS, _MANIFEST = "rboost/model.json", "rboost/arrays.bin", "rboos
 # Parsed JSON takes many times its size in memory, so it is limited, unlike the arrays.
 LARGEST_DOCUMENT = 2**28
 _LARGEST_MANIFEST = 2**16
+# Up to here, one copy costs less than many writes.
+_SMALL = 2**18
 
 _ENTRY_MARK, _NAME_OFFSET = b"PK\x03\x04", 30
 _END_MARK, _END_SIZE = b"PK\x05\x06", 22
@@ -37,7 +39,7 @@ def _add(archive: zipfile.ZipFile, name: str, chunks: Sequence[bytes | memoryvie
     entry = zipfile.ZipInfo(name)
     entry.file_size = sum(map(len, chunks))
     with archive.open(entry, "w") as member:
-        for chunk in chunks:
+        for chunk in chunks if entry.file_size > _SMALL else [b"".join(chunks)]:
             member.write(chunk)
 
 

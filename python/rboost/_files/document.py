@@ -13,6 +13,7 @@ from .arrays import ArrayReader, ArrayWriter, is_raw
 from .values import Kind, type_name
 
 _TYPE = "$type"
+_PLAIN_TYPES = frozenset((type(None), str, int, bool))
 
 
 class _UnsavableError(Exception):
@@ -28,7 +29,9 @@ def encode(root: object, kinds: Mapping[str, Kind]) -> tuple[bytes, list[bytes |
 
     def plain(value: Any) -> Any:
         kind = type(value)
-        if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
+        if kind in _PLAIN_TYPES or (kind is float and math.isfinite(value)):
+            return value
+        if kind is list and _PLAIN_TYPES.issuperset(map(type, value)):
             return value
         if kind is list:
             return [plain(item) for item in value]

@@ -57,9 +57,15 @@ def _sklearn_tree(kind: type, parameters: dict[str, Any]) -> Any:
     return tree.set_params(**{name: parameters[name] for name in vars(tree) if name in parameters})
 
 
+@functools.cache
+def _parameter_names(kind: Any) -> list[str]:
+    return list(kind().get_params(deep=False))
+
+
 def _fields(estimator: TreeModel) -> dict[str, Any]:
     state = estimator._state()
-    fields = {"parameters": {name: state.pop(name) for name in estimator.get_params(deep=False)}}
+    kind: Any = type(estimator)
+    fields = {"parameters": {name: state.pop(name) for name in _parameter_names(kind)}}
     core = {field: state.pop(name) for field, name in _CORE.items() if name in state}
     fields["attributes"] = {name: value for name, value in state.items() if name not in _DERIVED}
     return fields | core

@@ -119,7 +119,8 @@ class Schema:
 
 
 def _names(labels: list[Any] | None) -> list[str] | None:
-    return labels if labels and all(isinstance(label, str) for label in labels) else None
+    kinds = set(map(type, labels or ()))
+    return labels if kinds and all(issubclass(kind, str) for kind in kinds) else None
 
 
 def _describe_mismatch(given: list[Plain], fitted: list[Plain]) -> str:

@@ -151,7 +151,7 @@ def _widened(shape: tuple[int, int], as_float64: Callable[[], Array]) -> Array |
 
 def open_table(source: Any) -> Table:
     table: Table
-    if isinstance(source, (np.ndarray, list)):
+    if isinstance(source, (np.ndarray, list)) or sparse.issparse(source):
         table = ArrayTable(source)
     elif is_pandas_dataframe(source):
         table = PandasTable(source)
