@@ -162,8 +162,9 @@ def test_a_later_round_no_better_than_chance_is_dropped():
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_one_class_is_always_predicted(algorithm):
-    model = AdaBoostClassifier(algorithm=algorithm).fit([[0.0], [1.0]], ["a", "a"])
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_one_class_is_always_predicted(algorithm, estimator):
+    model = AdaBoostClassifier(estimator, algorithm=algorithm).fit([[0.0], [1.0]], ["a", "a"])
     assert model.predict([[5.0]]).tolist() == ["a"]
     assert_allclose(model.predict_proba([[5.0]]), [[1.0]])
 

@@ -24,7 +24,7 @@ from tree_oracle import CLASS_CRITERIA, VALUE_CRITERIA, outputs
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 seeded = settings(
-    max_examples=int(os.environ.get("RBOOST_FUZZ_EXAMPLES", 40)),
+    max_examples=int(os.environ.get("RBOOST_FUZZ_EXAMPLES", 60)),
     derandomize=True,
     database=None,
     # Shrinking a failure takes minutes, and the examples are small already.

@@ -44,6 +44,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
     Attributes
     ----------
     classes_, n_classes_
+        The sorted labels and their number.
     estimators_, estimators_samples_, estimators_features_
         The members, and the rows and features that each drew.
     feature_importances_ : ndarray of shape (n_features,)
@@ -52,6 +53,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
         With `oob_score`. NaN for rows that every member drew, and for rows of weight 0.
     n_features_in_, feature_names_in_
+        The number of training columns, and their names if they had any.
     """
 
     _rules: ClassVar = {**AnyMemberBag._rules, "voting": VOTING}
@@ -137,6 +139,7 @@ class BaggingRegressor(RegressorMixin, AnyMemberBag):
     oob_prediction_ : ndarray of shape (n_samples,)
         With `oob_score`. NaN for rows that every member drew, and for rows of weight 0.
     n_features_in_, feature_names_in_
+        The number of training columns, and their names if they had any.
     """
 
     _default_estimator: ClassVar = DecisionTreeRegressor

@@ -117,6 +117,7 @@ class RandomForestClassifier(ForestClassifier):
     oob_decision_function_ : ndarray of shape (n_samples, n_classes)
         With `oob_score`. NaN for rows that every tree drew, and for rows of weight 0.
     n_outputs_, n_features_in_, feature_names_in_
+        The numbers of targets and of training columns, and the columns' names if they had any.
     """
 
     def __init__(
@@ -162,6 +163,7 @@ class RandomForestRegressor(ForestRegressor):
     oob_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         With `oob_score`. NaN for rows that every tree drew, and for rows of weight 0.
     n_outputs_, n_features_in_, feature_names_in_
+        The numbers of targets and of training columns, and the columns' names if they had any.
     """
 
     def __init__(

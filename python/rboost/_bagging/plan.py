@@ -134,8 +134,7 @@ class Plan:
 
     def rank(self, matrix: Matrix, n_threads: int) -> Dataset:
         assert self.batch.spec is not None
-        random_splits = self.batch.spec.random_splits
-        return Dataset(matrix, self.schema.categorical, n_threads, random_splits=random_splits)
+        return self.batch.spec.rank(matrix, self.schema, n_threads)
 
     def grow(
         self,

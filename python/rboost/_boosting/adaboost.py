@@ -147,7 +147,9 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
     Attributes
     ----------
     classes_, n_classes_
+        The sorted labels and their number.
     estimator_, estimators_
+        The template, and the fitted members.
     estimator_weights_, estimator_errors_ : ndarray of shape (n_estimators_,)
         Each round's weight in the sum, and its weighted misclassification rate.
     n_estimators_ : int
@@ -158,6 +160,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         The log loss after each round, if there were validation rows.
     feature_importances_ : ndarray of shape (n_features,)
     n_features_in_, feature_names_in_
+        The number of training columns, and their names if they had any.
     """
 
     _rules: ClassVar = {
@@ -262,6 +265,7 @@ class AdaBoostRegressor(BoostedRegressor, AdaBoost):
     Attributes
     ----------
     estimator_, estimators_
+        The template, and the fitted members.
     estimator_weights_, estimator_errors_ : ndarray of shape (n_estimators_,)
         Each member's weight in the median, and its weighted mean loss.
     n_estimators_ : int
@@ -272,6 +276,7 @@ class AdaBoostRegressor(BoostedRegressor, AdaBoost):
         The mean squared error after each round, if there were validation rows.
     feature_importances_ : ndarray of shape (n_features,)
     n_features_in_, feature_names_in_
+        The number of training columns, and their names if they had any.
     """
 
     _rules: ClassVar = {**AdaBoost._rules, "loss": one_of("linear", "square", "exponential")}

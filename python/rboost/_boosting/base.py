@@ -147,8 +147,8 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         first = trainer.booster.n_rounds
         lineage = {"_recipe": recipe, "_specs": [*specs, [first, spec]], "_init": init}
 
-        def history() -> dict[str, Array]:
-            joined = _joined(earlier, first, trainer.history())
+        def history(new: dict[str, Array]) -> dict[str, Array]:
+            joined = _joined(earlier, first, new)
             if validation is not None:
                 joined["validation"] = np.array(validation.losses)
             return joined
@@ -156,19 +156,21 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         def is_called_off() -> bool:
             assert monitor is not None
             so_far, rounds = clone(self), trainer.model()
-            so_far._set_rounds(rounds, schema, classes, lineage, history(), "monitor")
+            so_far._set_rounds(
+                rounds, schema, classes, lineage, history(trainer.history()), "monitor"
+            )
             return bool(monitor(rounds.n_rounds - 1, so_far))
 
         reason = self._grow(trainer, validation, is_called_off if monitor else None)
         if trainer.booster.n_rounds == 0:
             raise ValueError(_why_no_round(reason))
-        self._warn_of_divergence(reason, trainer.history())
-        rounds = trainer.model()
+        rounds, new_history = trainer.model(), trainer.history()
+        self._warn_of_divergence(reason, new_history)
         if validation is not None:
             best = validation.best_length(max(first, 1))
             if best < rounds.n_rounds:
                 rounds, reason = rounds.truncated(best), "early_stopping"
-        self._set_rounds(rounds, schema, classes, lineage, history(), reason)
+        self._set_rounds(rounds, schema, classes, lineage, history(new_history), reason)
         return self
 
     def _next_recipe(self, spec: TreeSpec | None) -> dict[str, Any]:

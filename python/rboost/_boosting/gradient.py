@@ -201,6 +201,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
     Attributes
     ----------
     classes_, n_classes_
+        The sorted labels and their number.
     estimators_ : ndarray of shape (n_estimators_, n_trees_per_iteration_)
     n_estimators_, n_trees_per_iteration_, max_features_ : int
     stop_reason_ : str
@@ -211,6 +212,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         With `subsample`: the loss on the rows that each round left out, its fall in that round,
         and the last of the losses.
     init_, feature_importances_, n_features_in_, feature_names_in_
+        As in scikit-learn.
     """
 
     _rules: ClassVar = {
@@ -258,7 +260,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
 
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """The scores after each round, of shape (n_samples, n_trees_per_iteration_)."""
-        return (stage.scores for stage in self._stages(X))
+        return (stage.scores.copy() for stage in self._stages(X))
 
     def apply(self, X: Any) -> Array:
         """Each row's leaves, of shape (n_samples, n_estimators_, n_trees_per_iteration_)."""

@@ -66,7 +66,7 @@ class BoostedRegressor(RegressorMixin, Boosted):
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
-        return (stage.scores.ravel() for stage in self._stages(X))
+        return (stage.scores.flatten() for stage in self._stages(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """R² after each round."""

@@ -36,7 +36,10 @@ class RunningScores:
         self._n_rounds = 0
 
     def advance(self, model: Rounds) -> Iterator[Stage]:
-        """A stage for each round of `model` that has not been seen yet."""
+        """A stage for each round of `model` that has not been seen yet.
+
+        The next stage writes over its scores.
+        """
         link, temperatures, base = model.link, model.temperatures, model.base
         weights = model.tree_weights if model.combine == "median" else None
         if self._n_rounds == 0:
@@ -48,8 +51,7 @@ class RunningScores:
             for number, answer in enumerate(answers, start):
                 if weights is None:
                     self._scores += answer
-                    # A copy, since users may change what they are handed.
-                    scores = self._scores.copy()
+                    scores = self._scores
                 else:
                     scores = self._median.add(answer.ravel(), weights[number])[:, np.newaxis]
                 self._n_rounds = number + 1

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import Array
-from .._core import Booster, Dataset, Model, member_seed
+from .._core import Booster, Model, member_seed
 from .._input import Schema, take
 from .._tree import TreeSpec, seeded_clone
 from .foreign_model import ForeignModel, Member
@@ -19,6 +19,8 @@ from .stages import Rounds
 
 # These rules need each member's answers to fall into a few groups, as a tree's fall into leaves.
 _HARD_RULES = ("SAMME", "modest")
+# The others fit each class against the rest, unless there are two.
+_MULTICLASS_RULES = ("SAMME", "SAMME.R")
 ONE_AGAINST_ALL = np.array([0, 1])
 
 
@@ -46,9 +48,7 @@ class TreeTrainer:
         self._rows = rows = rows.ordered_by_class()
         self._n_threads = n_threads
         index = None if rows.index is None else rows.index.astype(np.uint32)
-        self._dataset = Dataset(
-            rows.readable, schema.categorical, n_threads, index, random_splits=spec.random_splits
-        )
+        self._dataset = spec.rank(rows.readable, schema, n_threads, index)
         self.booster = start_booster(recipe, rows, base)
 
     def resume(self, earlier: Rounds) -> None:
@@ -140,9 +140,8 @@ class ForeignTrainer:
             # A classifier learns the working response's sign, each row weighted by its size.
             weights, targets = weights * np.abs(targets), (targets > 0).astype(np.intp)
             weights /= weights.sum()
-        labels = classes[0] if self.booster.members_per_round == 1 else ONE_AGAINST_ALL
-        if targets.max() >= len(labels):
-            raise ValueError(f"y has only 1 class, and algorithm={self._rule!r} needs two.")
+        sees_all = len(classes[0]) == 2 or self._rule in _MULTICLASS_RULES
+        labels = classes[0] if sees_all else ONE_AGAINST_ALL
         return labels, labels[targets], weights
 
     def _absorb(self, member: Member, weights: Array, targets: Array) -> Member:

@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._base import Array, TreeModel
-from .._core import Dataset, Model, Sampling, grow_forest
+from .._core import Model, Sampling, grow_forest
 from .._input import Schema, read_training_features, read_weights, with_class_weight
 from .._parameters import one_of
 from .._runtime import draw_seed, thread_count
@@ -44,7 +44,7 @@ class SingleTree(MultiOutputMixin, TreeModel):
         weights = with_class_weight(read_weights(sample_weight, n_rows), spec.class_weight, targets)
         settings = spec.settings(schema, targets)
         n_threads = thread_count(self.n_jobs)
-        dataset = Dataset(matrix, schema.categorical, n_threads, random_splits=spec.random_splits)
+        dataset = spec.rank(matrix, schema, n_threads)
         del matrix
         sampling = Sampling(n_rows, schema.n_features, weights=weights)
         seed = draw_seed(self.random_state)

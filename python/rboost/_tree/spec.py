@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import TreeSettings
-from .._input import Schema, Targets
+from .._core import Dataset, TreeSettings
+from .._input import Matrix, Schema, Targets
 from .._parameters import ARRAY, NONE, Rule, integer, is_integer, number, one_of, share
 
 CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
@@ -68,6 +68,12 @@ class TreeSpec:
     @property
     def random_splits(self) -> bool:
         return self.splitter == "random"
+
+    def rank(self, matrix: Matrix, schema: Schema, n_threads: int, rows: Any = None) -> Dataset:
+        """The chosen `rows` of the matrix, or all, in the form that these trees train on."""
+        return Dataset(
+            matrix, schema.categorical, n_threads, rows, random_splits=self.random_splits
+        )
 
     def features_per_split(self, n_features: int) -> int:
         if self.max_features is None:
