@@ -102,7 +102,7 @@ impl Dataset {
     #[inline]
     pub fn gather(&self, feature: usize, rows: &[u32], ranks: &mut [u32]) {
         match &self.storage {
-            Storage::Dense(dense) => dense.gather(feature, rows, ranks),
+            Storage::Dense(dense) => dense.gather_alone(feature, rows, ranks),
             Storage::Sparse(sparse) => sparse.gather(feature, rows, ranks),
         }
     }

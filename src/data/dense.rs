@@ -134,6 +134,15 @@ impl DenseRanks {
         );
     }
 
+    /// As `gather`, where no other features of these rows are read, so whole rows are of no use.
+    #[inline]
+    pub(super) fn gather_alone(&self, feature: usize, rows: &[u32], ranks: &mut [u32]) {
+        match rows.len() {
+            ..64 => self.gather(feature, rows, ranks),
+            _ => self.columns[feature].gather(rows, ranks),
+        }
+    }
+
     /// For reading many features of up to `N` rows.
     #[inline(always)]
     pub fn few<const N: usize>(&self, rows: &[u32]) -> Few<'_, N> {
