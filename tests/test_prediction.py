@@ -156,6 +156,24 @@ def test_every_depth(depth, with_missing):
         assert_walks(model, rows.astype(np.float32))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("categorical", [[], [2]])
+@pytest.mark.parametrize("shape", ["bushy", "chain"])
+def test_large_batches_through_large_trees(shape, categorical, dtype):
+    random = np.random.RandomState(0)
+    X = np.column_stack([random.normal(size=(3000, 2)), random.randint(5, size=3000)])
+    y = X.sum(axis=1) + random.normal(size=3000)
+    if shape == "chain":
+        X[:, :2], y = np.arange(3000)[:, np.newaxis], np.arange(3000) % 2
+    else:
+        X[random.rand(*X.shape) < 0.1] = np.nan
+    model = rboost.RandomForestRegressor(
+        9, bootstrap=shape == "bushy", categorical_features=categorical, random_state=0
+    )
+    model.fit(X, y)
+    assert_walks(model, np.concatenate([X, rows_at_thresholds(model, dtype)], dtype=dtype))
+
+
 def test_hundreds_of_stumps_on_one_feature():
     X = np.random.RandomState(0).uniform(size=(3000, 2))
     X[::9, 0] = np.nan

@@ -2,7 +2,7 @@
 
 use super::{Levels, Real, infinity_error};
 use crate::error::Result;
-use crate::runtime::{math, memory::scratch};
+use crate::runtime::{cpu, math, memory::scratch};
 use fearless_simd::{prelude::*, u32x16};
 
 pub const MISSING: u32 = 0;
@@ -11,7 +11,7 @@ const RADIX_BITS: u32 = 11;
 /// Below this many values, clearing the radix counts costs more than a comparison sort.
 const RADIX_FROM: usize = 600;
 
-/// Up to this size, comparing all pairs in vectors beats sorting.
+/// Up to this size, comparing all pairs in wide vectors beats sorting.
 const COMPARED_BYTES: usize = 2048;
 
 #[derive(Default)]
@@ -36,7 +36,7 @@ impl Ranker {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
         } else if whole && high - low < 2.0 * values.len() as f64 {
             self.count(values, low, (high - low) as usize + 1);
-        } else if size_of_val(values) <= COMPARED_BYTES {
+        } else if size_of_val(values) <= COMPARED_BYTES && cpu::has_wide_vectors() {
             self.compare(values);
         } else {
             self.sort(values, low, high);

@@ -33,6 +33,19 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// In turn, blocks of up to `most` of its rows.
+    pub fn parts(self, most: usize) -> impl Iterator<Item = Self> {
+        (0..self.n_rows).step_by(most).map(move |first| {
+            let n_rows = most.min(self.n_rows - first);
+            let span = first * self.width..(first + n_rows) * self.width;
+            let values = match self.values {
+                Values::Single(values) => Values::Single(&values[span]),
+                Values::Double(values) => Values::Double(&values[span]),
+            };
+            Self { values, n_rows, ..self }
+        })
+    }
+
     #[inline]
     pub fn get(&self, row: usize, feature: usize) -> f64 {
         match self.values {

@@ -3,6 +3,7 @@
 //! Threads take blocks of rows, and in every layout a row sums its trees in the same order.
 
 mod block;
+mod crowns;
 mod ladder;
 mod narrow;
 mod outputs;
@@ -27,6 +28,9 @@ use walk::Walk;
 const BLOCK_BYTES: usize = 1 << 20;
 /// With fewer rows than this, most of a sweep's lanes would idle.
 const LEAST_SWEPT: usize = 24;
+
+/// With fewer rows than this, cutting the crowns would cost more than one call saves.
+const LEAST_CROWNED: usize = 2048;
 
 /// A model with its layouts, each made on first use.
 pub struct Predictor {
@@ -72,6 +76,7 @@ trait Layout: Sync {
 #[derive(Default)]
 struct Buffers {
     leaves: Vec<u32>,
+    marks: Vec<u8>,
     columns: Vec<sweep::Column>,
 }
 
@@ -140,17 +145,24 @@ impl<T: Real> Layouts<T> {
         let width = narrowing.map_or(model.n_features, |own| own.width);
         let most =
             (BLOCK_BYTES / (width * size_of::<T>() + model.n_outputs() * size_of::<f64>())).max(1);
-        let model = || narrowing.map_or(Cow::Borrowed(model), |own| Cow::Owned(own.apply(model)));
+        let narrowed =
+            || narrowing.map_or(Cow::Borrowed(model), |own| Cow::Owned(own.apply(model)));
         if n_rows.min(most) >= LEAST_SWEPT
-            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&model()))
+            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&narrowed()))
         {
             return Ok((sweep, most.min(sweep::ROWS)));
         }
-        if let Some(walk) = self.walk.get() {
-            return Ok((walk, most));
+        let walk = match self.walk.get() {
+            Some(walk) => walk,
+            None => {
+                let walk = Walk::new(&narrowed().members)?;
+                self.walk.get_or_init(|| walk)
+            }
+        };
+        if n_rows >= LEAST_CROWNED && most >= sweep::ROWS {
+            walk.add_crowns(&model.members);
         }
-        let walk = Walk::new(&model().members)?;
-        Ok((self.walk.get_or_init(|| walk), most))
+        Ok((walk, most))
     }
 }
 

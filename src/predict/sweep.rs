@@ -9,10 +9,10 @@ use super::sums::Sums;
 use super::{Buffers, Layout, Visit, add_up_tables};
 use crate::data::Real;
 use crate::error::Result;
-use crate::model::{Member, Model};
+use crate::model::Model;
 use crate::runtime::{Control, memory::scratch};
 use crate::split::Rule;
-use crate::tree::Node;
+use crate::tree::{Node, Tree};
 use fearless_simd::{prelude::*, u8x64, u32x16};
 use std::collections::BTreeMap;
 
@@ -51,10 +51,15 @@ struct Test {
 }
 
 impl<T: Real> Sweep<T> {
-    /// `None` if the trees are too large or split on categories, or if walking is quicker.
     pub fn new(model: &Model) -> Option<Self> {
+        let trees: Vec<_> = model.members.iter().map(|member| &*member.tree).collect();
+        Self::of_trees(&trees).map(|sweep| Self { sums: Sums::new(model), ..sweep })
+    }
+
+    /// `None` if the trees are too large or split on categories, or if walking is quicker.
+    pub fn of_trees(trees: &[&Tree]) -> Option<Self> {
         let (mut by_feature, mut n_levels) = (BTreeMap::<u32, Vec<T>>::new(), 0);
-        for Member { tree, .. } in &model.members {
+        for tree in trees {
             if tree.n_leaves() > MOST_LEAVES {
                 return None;
             }
@@ -76,9 +81,9 @@ impl<T: Real> Sweep<T> {
         if ladders.len() > 2 * n_levels {
             return None;
         }
-        let tests = |member: &Member| {
+        let tests = |tree: &&Tree| {
             let (mut tests, mut mark) = (Vec::new(), 0);
-            for (at, node) in member.tree.linked().into_iter().enumerate() {
+            for (at, node) in tree.linked().into_iter().enumerate() {
                 let Node::Split { split, right } = node else {
                     mark += 1;
                     continue;
@@ -98,12 +103,16 @@ impl<T: Real> Sweep<T> {
             }
             tests
         };
-        let trees = model.members.iter().map(tests).collect();
-        Some(Self { ladders, trees, sums: Sums::new(model) })
+        let trees = trees.iter().map(tests).collect();
+        Some(Self { ladders, trees, sums: None })
     }
 
-    fn climb<'a>(&self, block: Block, columns: &'a mut Vec<Column>) -> &'a [Column] {
-        let columns = scratch(columns, self.ladders.len());
+    pub fn n_ladders(&self) -> usize {
+        self.ladders.len()
+    }
+
+    /// Fills a column for each ladder.
+    pub fn climb<'a>(&self, block: Block, columns: &'a mut [Column]) -> &'a [Column] {
         vectorized!(simd => for (ladder, bytes) in self.ladders.iter().zip(columns.iter_mut()) {
             ladder.climb(simd, block, &mut bytes.0);
         });
@@ -112,7 +121,7 @@ impl<T: Real> Sweep<T> {
 
     /// Writes each row's leaf in some of the trees.
     #[inline(always)]
-    fn mark<S: Simd>(
+    pub fn mark<S: Simd>(
         &self,
         simd: S,
         mut trees: impl Iterator<Item = usize>,
@@ -158,7 +167,8 @@ fn find_leaves<S: Simd>(
 
 impl<T: Real> Layout for Sweep<T> {
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()> {
-        let (columns, n_rows) = (self.climb(block, &mut buffers.columns), block.n_rows);
+        let (columns, n_rows) =
+            (self.climb(block, scratch(&mut buffers.columns, self.ladders.len())), block.n_rows);
         let mut marks = [Column::default(); TOGETHER];
         for first in (0..self.trees.len()).step_by(TOGETHER) {
             let trees = first..self.trees.len().min(first + TOGETHER);
@@ -185,8 +195,10 @@ impl<T: Real> Layout for Sweep<T> {
         let Some(sums) = &self.sums else {
             return add_up_tables(self, model, block, buffers, out, control);
         };
-        let (columns, mut leaves) =
-            (self.climb(block, &mut buffers.columns), [Column::default(); TOGETHER]);
+        let (columns, mut leaves) = (
+            self.climb(block, scratch(&mut buffers.columns, self.ladders.len())),
+            [Column::default(); TOGETHER],
+        );
         for (output, trees) in sums.trees.iter().enumerate() {
             control.check()?;
             let mut scores = [model.base[output]; ROWS];

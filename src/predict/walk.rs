@@ -2,20 +2,23 @@
 //! the data. Pairs that reach a leaf make room for new ones, so the list stays full.
 
 use super::block::Block;
+use super::crowns::{Crowns, Exits};
+use super::sweep;
 use super::{Buffers, Layout, Visit};
 use crate::data::Real;
 use crate::error::{Limit, Result};
 use crate::model::Member;
 use crate::runtime::{memory, memory::scratch, parallel};
-use crate::split::Rule;
+use crate::split::{Rule, Split};
 use crate::tree::Tree;
 use fearless_simd::{mask32x16, prelude::*, u32x16};
+use std::sync::OnceLock;
 
 const MISSING_RIGHT: u32 = 1 << 31;
 const CATEGORICAL: u32 = 1 << 30;
 const FEATURE: u32 = CATEGORICAL - 1;
 /// Marks a child as a leaf's number, where others are steps.
-const LEAF: u32 = 1 << 31;
+pub const LEAF: u32 = 1 << 31;
 /// Pairs under way: enough for their loads to overlap, and few enough for their rows to be cached.
 const PAIRS: usize = 256;
 /// With fewer rows than this, several trees are walked at once.
@@ -23,17 +26,37 @@ const LEAST_ROWS: usize = 1024;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C)]
-struct Step<T> {
+pub struct Step<T> {
     threshold: T,
     /// The flags, and the feature or the number of a set of categories.
     word: u32,
-    children: [u32; 2],
+    pub children: [u32; 2],
+}
+
+impl<T: Real> Step<T> {
+    pub fn threshold_split(&self) -> Option<Split<'static>> {
+        (self.word & CATEGORICAL == 0).then(|| Split {
+            feature: self.word & FEATURE,
+            missing_left: self.word & MISSING_RIGHT == 0,
+            rule: Rule::Threshold(self.threshold.into()),
+        })
+    }
 }
 
 pub struct Walk<T> {
     steps: Vec<Step<T>>,
     roots: Vec<u32>,
     sets: Vec<Set>,
+    crowns: OnceLock<Option<Crowns<T>>>,
+}
+
+/// Where the rows of some trees start: at the roots, unless there are `marks`.
+#[derive(Clone, Copy)]
+struct Entrances<'a> {
+    roots: &'a [u32],
+    /// As `[tree][row]`, the leaves of the trees' crowns.
+    marks: &'a [u8],
+    exits: &'a [Exits],
 }
 
 /// The codes that go the other way than missing values: bits for the low ones, then a list.
@@ -71,11 +94,24 @@ impl<T: Real> Walk<T> {
         let sets = parallel::map(parts, |(tree, root, first_set, steps)| {
             lay_out(tree, root, first_set as u32, steps)
         });
-        Ok(Self { steps, roots, sets: sets.into_iter().flatten().collect() })
+        Ok(Self {
+            steps,
+            roots,
+            sets: sets.into_iter().flatten().collect(),
+            crowns: OnceLock::new(),
+        })
+    }
+
+    /// Prepares for large blocks.
+    pub fn add_crowns(&self, members: &[Member]) {
+        // Not made under the lock, since a thread that waits for work may come back here.
+        if self.crowns.get().is_none() {
+            drop(self.crowns.set(Crowns::new(members, &self.steps, &self.roots)));
+        }
     }
 
     /// Writes the leaves as `[tree][row]`.
-    fn find_leaves(&self, block: Block, roots: &[u32], leaves: &mut [u32]) {
+    fn find_leaves(&self, block: Block, from: Entrances, leaves: &mut [u32]) {
         let exceeds = |_, threshold: T, value: T| value > threshold;
         let or_missing = |word: u32, threshold: T, value: T| {
             (value > threshold) | (value.into().is_nan() & (word & MISSING_RIGHT != 0))
@@ -87,7 +123,7 @@ impl<T: Real> Walk<T> {
                 let is_categorical = word & CATEGORICAL != 0;
                 std::hint::select_unpredictable(is_categorical, set(word).feature, plain(word))
             };
-            self.walk(block, roots, leaves, feature, |word, threshold, value| {
+            self.walk(block, from, leaves, feature, |word, threshold, value| {
                 let (is_categorical, code) = (word & CATEGORICAL != 0, value.into() as u32);
                 let mut is_listed = (code < 64) & (set(word).low >> (code % 64) & 1 == 1);
                 if is_categorical & (code >= 64) {
@@ -99,9 +135,9 @@ impl<T: Real> Walk<T> {
                     | (!is_categorical & or_missing(word, threshold, value))
             });
         } else if block.has_missing {
-            self.walk(block, roots, leaves, plain, or_missing);
+            self.walk(block, from, leaves, plain, or_missing);
         } else {
-            self.walk(block, roots, leaves, plain, exceeds);
+            self.walk(block, from, leaves, plain, exceeds);
         }
     }
 
@@ -109,7 +145,7 @@ impl<T: Real> Walk<T> {
     fn walk(
         &self,
         block: Block,
-        roots: &[u32],
+        from: Entrances,
         leaves: &mut [u32],
         feature: impl Fn(u32) -> u32,
         goes_right: impl Fn(u32, T, T) -> bool,
@@ -121,9 +157,13 @@ impl<T: Real> Walk<T> {
             let (mut values, mut thresholds) = ([T::default(); PAIRS], [T::default(); PAIRS]);
             let (mut words, mut children) = ([0; PAIRS], [[0; 2]; PAIRS]);
             let (mut tree, mut row) = (0, 0);
-            while pairs.len > 0 || tree < roots.len() {
-                while pairs.len < PAIRS && tree < roots.len() {
-                    row = pairs.add(roots[tree], row..n_rows, block.width, tree * n_rows);
+            while pairs.len > 0 || tree < from.roots.len() {
+                while pairs.len < PAIRS - PAIRS / 8 && tree < from.roots.len() {
+                    let (rows, base) = (row..n_rows, tree * n_rows);
+                    row = match from.marks.get(base..base + n_rows) {
+                        Some(marks) => pairs.add_marked(marks, &from.exits[tree], rows, block.width, base, leaves),
+                        None => pairs.add(from.roots[tree], rows, block.width, base),
+                    };
                     (tree, row) = if row == n_rows { (tree + 1, 0) } else { (tree, row) };
                 }
                 // Loads only, so that many overlap; the comparisons follow as vectors.
@@ -146,10 +186,19 @@ impl<T: Real> Walk<T> {
 
 impl<T: Real> Layout for Walk<T> {
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()> {
-        let together = (LEAST_ROWS / block.n_rows).max(1);
+        let crowns =
+            self.crowns.get().and_then(Option::as_ref).filter(|_| block.n_rows >= sweep::ROWS / 2);
+        crowns.inspect(|crowns| crowns.climb(block, &mut buffers.columns));
+        let together = crowns.map_or((LEAST_ROWS / block.n_rows).max(1), |_| sweep::TOGETHER);
         for (first, roots) in (0..).step_by(together).zip(self.roots.chunks(together)) {
             let leaves = scratch(&mut buffers.leaves, roots.len() * block.n_rows);
-            self.find_leaves(block, roots, leaves);
+            let mut from = Entrances { roots, marks: &[], exits: &[] };
+            if let Some(crowns) = crowns {
+                let marks = scratch(&mut buffers.marks, leaves.len());
+                crowns.mark(first..first + roots.len(), &buffers.columns, marks);
+                (from.marks, from.exits) = (marks, &crowns.exits[first..]);
+            }
+            self.find_leaves(block, from, leaves);
             visit(first, leaves)?;
         }
         Ok(())
@@ -167,6 +216,29 @@ impl Pairs {
         }
         self.len += count;
         rows.start + count
+    }
+
+    /// As `add`, for rows that start at the exits that their `marks` name. Some may be leaves.
+    #[inline(always)]
+    fn add_marked(
+        &mut self,
+        marks: &[u8],
+        exits: &Exits,
+        rows: std::ops::Range<usize>,
+        width: usize,
+        base: usize,
+        leaves: &mut [u32],
+    ) -> usize {
+        let (rows, mut len) = (rows.start..rows.end.min(rows.start + PAIRS - self.len), self.len);
+        let own = marks[rows.clone()].iter().zip(&mut leaves[base..][rows.clone()]);
+        for ((&mark, leaf), row) in own.zip(rows.start as u32..) {
+            let (exit, at) = (exits[usize::from(mark)], len % PAIRS);
+            (self.steps[at], self.starts[at]) = (exit, row * width as u32);
+            (self.places[at], *leaf) = (base as u32 + row, exit & !LEAF);
+            len += usize::from(exit < LEAF);
+        }
+        self.len = len;
+        rows.end
     }
 
     /// Writes the leaves that were reached, and drops their pairs.

@@ -1,6 +1,6 @@
 //! Picks the vector instructions at run time. Every level gives the same bits.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, prelude::*};
 
 /// Runs the body compiled for the best CPU level. What it calls must be `#[inline(always)]`.
 macro_rules! vectorized {
@@ -26,6 +26,15 @@ pub fn level() -> Level {
         return level;
     }
     Level::new()
+}
+
+/// Whether a vector holds 64 bytes.
+#[inline]
+pub fn has_wide_vectors() -> bool {
+    fn is_wide<S: Simd>(_: S) -> bool {
+        S::u8s::LEN >= 64
+    }
+    vectorized!(simd => is_wide(simd))
 }
 
 #[cfg(test)]

@@ -1,0 +1,85 @@
+//! The *crown* of a large tree is its top, where each split sees many rows. Sweeping the crowns
+//! costs far less than walking them, and the walk starts where they end.
+
+use super::block::Block;
+use super::sweep::{self, Column, Sweep, TOGETHER};
+use super::walk::{LEAF, Step};
+use crate::data::Real;
+use crate::model::Member;
+use crate::runtime::{memory::scratch, parallel};
+use crate::tree::{self, Tree};
+
+/// A split that fewer than one in so many training rows reached is quicker to walk.
+const RAREST: u64 = 96;
+
+/// For each leaf of a crown, where the walk goes on.
+pub type Exits = [u32; sweep::MOST_LEAVES];
+
+pub struct Crowns<T> {
+    sweep: Sweep<T>,
+    pub exits: Vec<Exits>,
+}
+
+impl<T: Real> Crowns<T> {
+    /// `None` if walking is quicker.
+    pub fn new(members: &[Member], steps: &[Step<T>], roots: &[u32]) -> Option<Self> {
+        let crown = |(member, &root): (&Member, &u32)| {
+            let sizes = member.tree.n_samples.iter().scan(0, |sum, &own| {
+                *sum += u64::from(own);
+                Some(*sum)
+            });
+            let below: Vec<u64> = std::iter::once(0).chain(sizes).collect();
+            let least = below[below.len() - 1] / RAREST + 1;
+            (0..).find_map(|doublings| cut(steps, root, &below, least << doublings))
+        };
+        let crowns = parallel::map(members.iter().zip(roots), crown);
+        let (trees, exits): (Vec<_>, _) = crowns.into_iter().flatten().unzip();
+        Some(Self { sweep: Sweep::of_trees(&trees.iter().collect::<Vec<_>>())?, exits })
+    }
+
+    /// Prepares a block for `mark`.
+    pub fn climb(&self, block: Block, columns: &mut Vec<Column>) {
+        let n_ladders = self.sweep.n_ladders();
+        let columns = scratch(columns, block.n_rows.div_ceil(sweep::ROWS) * n_ladders);
+        for (at, part) in block.parts(sweep::ROWS).enumerate() {
+            self.sweep.climb(part, &mut columns[at * n_ladders..]);
+        }
+    }
+
+    /// Writes the crowns' leaves as `[tree][row]`, for up to `TOGETHER` trees.
+    pub fn mark(&self, trees: std::ops::Range<usize>, columns: &[Column], marks: &mut [u8]) {
+        let (n_rows, mut leaves) = (marks.len() / trees.len(), [Column::default(); TOGETHER]);
+        for (at, first) in (0..n_rows).step_by(sweep::ROWS).enumerate() {
+            let (columns, len) =
+                (&columns[at * self.sweep.n_ladders()..], sweep::ROWS.min(n_rows - first));
+            vectorized!(simd => self.sweep.mark(simd, trees.clone(), columns, &mut leaves));
+            for (marks, leaves) in marks.chunks_mut(n_rows).zip(&leaves) {
+                marks[first..][..len].copy_from_slice(&leaves.0[..len]);
+            }
+        }
+    }
+}
+
+/// The splits that `least` training rows reached, or `None` if there are too many. `below` holds
+/// the rows of the leaves before each.
+fn cut<T: Real>(steps: &[Step<T>], root: u32, below: &[u64], least: u64) -> Option<(Tree, Exits)> {
+    let (mut crown, mut exits) = (Tree::default(), [LEAF; sweep::MOST_LEAVES]);
+    // Each entry is a step or a leaf, and the leaves under it.
+    let mut awaiting = vec![(root, 0..below.len() - 1)];
+    while let Some((at, leaves)) = awaiting.pop() {
+        let is_common = leaves.len() > 1 && below[leaves.end] - below[leaves.start] >= least;
+        let Some(split) = is_common.then(|| steps[at as usize].threshold_split()).flatten() else {
+            *exits.get_mut(crown.n_leaves())? = at;
+            crown.nodes.push(tree::LEAF);
+            crown.n_samples.push(0);
+            continue;
+        };
+        // Steps are numbered depth first, and a subtree has one leaf more than it has steps.
+        let [left, right] = steps[at as usize].children;
+        let middle =
+            if right >= LEAF { leaves.end - 1 } else { leaves.start + (right - at) as usize };
+        crown.push_split(split);
+        awaiting.extend([(right, middle..leaves.end), (left, leaves.start..middle)]);
+    }
+    Some((crown, exits))
+}
