@@ -211,3 +211,9 @@ def test_pipelines_and_searches():
     assert search.best_score_ > 0.93
     chosen = search.best_estimator_[0].get_feature_names_out()
     assert list(chosen) == ["petal length (cm)", "petal width (cm)"]
+
+
+def test_seven_classes_with_many_draws_of_the_last():
+    X, y = np.arange(20.0).reshape(-1, 1), np.minimum(np.arange(20), 6)
+    model = rboost.RandomForestClassifier(10, max_samples=240, random_state=0).fit(X, y)
+    assert_array_equal(model.predict(X), y)

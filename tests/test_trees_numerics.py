@@ -194,3 +194,12 @@ def test_mirrored_splits_tie_when_one_class_has_nearly_all_the_weight():
             for rows in (X, sparse.csr_matrix(X))
         )
         assert dense == stored
+
+
+@pytest.mark.parametrize("base", [np.e, 2.0])
+def test_values_that_fall_to_the_smallest_floats(base):
+    X = np.arange(1100.0).reshape(-1, 1)
+    y = base ** -X.ravel()
+    model = rboost.DecisionTreeRegressor().fit(X, y)
+    assert_allclose(model.predict(X), y, rtol=1e-12, atol=1e-300)
+    assert rboost.DecisionTreeRegressor().fit(X[:4], [1, 0, 1e-305, 2e-305]).get_n_leaves() == 4

@@ -42,9 +42,7 @@ pub fn grow_forest(
     require!(!members.is_empty(), "a forest needs a tree");
     crate::error::Limit::NODES.check(members.len())?;
     memory::ensure_room(members.len() * 1024)?;
-    if settings.max_depth > 5 {
-        dataset.prepare_small_nodes()?;
-    }
+    settings.prepare(dataset)?;
     let workspace = || (Grower::new(dataset, settings, control), Vec::new());
     let trees = parallel::try_map(members, workspace, |(grower, weights), member| {
         control.check()?;

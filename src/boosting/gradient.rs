@@ -2,7 +2,8 @@
 //! then gets the value that lowers the loss most.
 
 use super::fit::sum_by_slot;
-use super::loss::{Loss, Probabilities};
+use super::loss::Loss;
+use super::probabilities::Probabilities;
 use super::{BoosterSettings, Fit, Outputs, Record, Rule, Step, Training};
 use crate::criterion::median::quantile;
 use crate::data::Truth;

@@ -1,7 +1,7 @@
 //! LogitBoost: each member is a weighted least-squares fit to a Newton step on the log loss.
 
 use super::fit::sum_by_slot;
-use super::loss::Probabilities;
+use super::probabilities::Probabilities;
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
 use crate::data::Truth;
 use crate::error::Result;

@@ -12,6 +12,7 @@ mod gradient;
 mod logit;
 mod loss;
 mod modest;
+mod probabilities;
 mod r2;
 mod real;
 mod samme;

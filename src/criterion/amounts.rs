@@ -6,8 +6,11 @@
 
 use super::{Criterion, Members, Summary, Task};
 use crate::data::Truth;
-use crate::runtime::math::{exponent, power_of_two, round};
-use crate::runtime::{memory::Aligned, parallel};
+use crate::runtime::{
+    buffers::Aligned,
+    math::{exponent, power_of_two, round},
+    parallel,
+};
 use std::ops::Range;
 
 /// Poisson's mass is this much coarser than its sums, since a logarithm can reach about 700.
@@ -159,7 +162,7 @@ pub fn spans(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
     ends.iter().map(move |&end| std::mem::replace(&mut start, end as usize)..end as usize)
 }
 
-/// The power of two that brings `total` just below 2⁵⁰. It moves in steps of four, so that it
+/// The power of two that brings `total` between 2⁴⁸ and 2⁵⁰, if there is one. It moves in steps of four, so that it
 /// seldom changes from one boosting round to the next.
 #[inline]
 pub(super) fn scale_for(total: f64) -> f64 {

@@ -1,6 +1,6 @@
 //! Candidate splits side by side: for each channel, what each candidate sends to the left.
 
-use crate::runtime::memory::Aligned;
+use crate::runtime::buffers::Aligned;
 use fearless_simd::{f64x8, prelude::*};
 
 #[derive(Default)]
@@ -11,6 +11,9 @@ pub struct Board {
 }
 
 impl Board {
+    /// With more blocks in all its channels, a board would fall out of the first-level cache.
+    pub const MOST_BLOCKS: usize = 384;
+
     #[inline(always)]
     pub fn reset(&mut self, n_channels: usize, n_blocks: usize) {
         self.n_blocks = n_blocks;

@@ -1,6 +1,9 @@
 //! Weighted medians, and the absolute error of every prefix of an ordering.
 
-use crate::runtime::memory::scratch;
+use crate::runtime::buffers::scratch;
+
+/// Rounding in the sums must not pass over a value that reaches its share of the weight exactly.
+pub const SLACK: f64 = 1e-13;
 
 /// The lowest value at which `share` of the weight is reached. Sorts the (value, weight) pairs
 /// only as far as it must, and leaves those below the result first.
@@ -15,7 +18,7 @@ fn total(pairs: &[(f64, f64)]) -> f64 {
 
 fn quantile_position(pairs: &mut [(f64, f64)], wanted: f64) -> usize {
     // Rounding in the sums must not pass over a value that reaches the share exactly.
-    let mut missing = wanted * (1.0 - 1e-13);
+    let mut missing = wanted * (1.0 - SLACK);
     let (mut start, mut end) = (0, pairs.len());
     while end - start > 1 {
         let half = (end - start) / 2;
@@ -37,7 +40,7 @@ pub fn of(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     let at = quantile_position(&mut pairs, half);
     let (lower, upper) = pairs.split_at(at + 1);
     match upper.iter().map(|pair| pair.0).reduce(f64::min) {
-        Some(next) if total(lower) <= half * (1.0 + 1e-13) => (lower[at].0 + next) / 2.0,
+        Some(next) if total(lower) <= half * (1.0 + SLACK) => (lower[at].0 + next) / 2.0,
         _ => lower[at].0,
     }
 }

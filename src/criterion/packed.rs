@@ -38,6 +38,18 @@ impl Packing {
         word >> 8 & BYTE
     }
 
+    /// The last class's byte holds the sign bit.
+    #[inline(always)]
+    pub fn sum(words: impl IntoIterator<Item = i64>) -> i64 {
+        words.into_iter().fold(0, i64::wrapping_add)
+    }
+
+    /// Whether the value's distance to any other such is large enough to be scaled to whole numbers.
+    #[inline(always)]
+    pub fn resolves(value: f64) -> bool {
+        (value == 0.0) | (value.abs() > 1e-100)
+    }
+
     /// `total` is the sum of the words of a node with several classes.
     #[inline(always)]
     pub fn of_classes(total: i64) -> Self {
@@ -74,7 +86,7 @@ impl Packing {
         }
         let sum = (total >> 16) as f64;
         // As a class and its complement, since the gain counts both.
-        let impurity = 2.0 * (squares as f64 / COARSE * weight as f64 - sum * sum);
+        let impurity = 2.0 * (squares as f64 / COARSE * weight as f64 - sum * sum).max(0.0);
         Some(Self { total, tolerance: TIE_TOLERANCE * impurity, fields: 1 << 16, field_mask: -1 })
     }
 

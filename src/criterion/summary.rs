@@ -2,9 +2,10 @@
 
 use super::{Criterion, Members, Task, median};
 use crate::data::Truth;
-use crate::runtime::math::{self, sum_by};
 use crate::runtime::{
-    memory::{self, scratch},
+    buffers::scratch,
+    gather,
+    math::{self, sum_by},
     parallel,
 };
 
@@ -138,7 +139,7 @@ impl Summary {
         }
         let deviations = &mut scratch(&mut self.deviations, (output + 1) * n)[output * n..];
         let [weight, sum] = parallel::fold_row_blocks(deviations, add, |places, deviations| {
-            memory::gather(deviations, &rows[places.clone()], &y[output..], n_outputs, |own| {
+            gather::gather(deviations, &rows[places.clone()], &y[output..], n_outputs, |own| {
                 own - first
             });
             math::sums([&weights[places], deviations], |[w, d]| [w, w * d])

@@ -1,7 +1,7 @@
 //! Reads a node's features several at a time, where they share cache lines in the row-major copy.
 
 use super::DenseRanks;
-use crate::runtime::memory::scratch;
+use crate::runtime::buffers::scratch;
 
 /// Features, and ranks in all, that are read together at most.
 const MOST_FEATURES: usize = 32;

@@ -6,7 +6,7 @@
 
 use super::{Dataset, Entry};
 use crate::error::Result;
-use crate::runtime::{Control, memory, parallel};
+use crate::runtime::{Control, buffers, gather, memory, parallel};
 
 /// A row with few entries is padded with these bins, which no feature owns.
 const SPARE_BINS: usize = 16;
@@ -50,7 +50,7 @@ impl Bins {
         let features = (0..dataset.n_features() as u32).filter(varies);
         let columns = parallel::try_map(features, Vec::new, |ranks, feature| {
             control.check()?;
-            let ranks = memory::scratch(ranks, rows.len());
+            let ranks = buffers::scratch(ranks, rows.len());
             dataset.gather(feature as usize, &rows, ranks);
             let own = FeatureBins::new(dataset, feature, n_bins, ranks)?;
             let mut bins = memory::with_capacity(ranks.len())?;
@@ -142,8 +142,8 @@ impl Group {
         width: usize,
     ) {
         assert!(counts.len() >= self.n_bins);
-        let is_far = size_of_val(&self.by_row[..]) > 2 * memory::CACHED_BYTES;
-        let ahead = rows.get(memory::AHEAD..).filter(|_| is_far).unwrap_or_default();
+        let is_far = size_of_val(&self.by_row[..]) > 2 * gather::FAR_BYTES;
+        let ahead = rows.get(gather::AHEAD..).filter(|_| is_far).unwrap_or_default();
         let mut add = always_inline!(|row: u32, cell: [i64; L]| {
             for &bin in &self.by_row[row as usize * width..row as usize * width + width] {
                 debug_assert!(usize::from(bin) < self.n_bins);
@@ -154,8 +154,8 @@ impl Group {
             }
         });
         for (at, ((&row, &cell), &later)) in rows.iter().zip(cells).zip(ahead).enumerate() {
-            memory::prefetch(&self.by_row, later as usize * width);
-            memory::prefetch(cells, at + memory::AHEAD);
+            gather::prefetch(&self.by_row, later as usize * width);
+            gather::prefetch(cells, at + gather::AHEAD);
             add(row, cell);
         }
         for (&row, &cell) in rows[ahead.len()..].iter().zip(&cells[ahead.len()..]) {
@@ -207,7 +207,7 @@ impl FeatureBins {
             }
         }
         for row in 0..ranks.len() {
-            memory::prefetch(&table, ranks[(row + memory::AHEAD).min(ranks.len() - 1)] as usize);
+            gather::prefetch(&table, ranks[(row + gather::AHEAD).min(ranks.len() - 1)] as usize);
             let [cursor, bin] = &mut table[ranks[row] as usize];
             self.members[*cursor as usize] |= row as u32;
             (*cursor, ranks[row]) = (*cursor + 1, *bin);

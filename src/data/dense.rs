@@ -4,7 +4,7 @@ use super::Levels;
 use super::Real;
 use super::rank::Ranker;
 use crate::error::Result;
-use crate::runtime::{Control, memory, parallel};
+use crate::runtime::{Control, buffers, gather, memory, parallel};
 use ndarray::{ArrayView2, s};
 use std::sync::OnceLock;
 
@@ -43,7 +43,7 @@ impl DenseRanks {
         let rank_group = |(ranker, values): &mut (Ranker, Vec<T>), first: usize| {
             memory::ensure_room(working_bytes)?;
             let part = x.slice(s![.., first..x.ncols().min(first + group)]);
-            let values = memory::scratch(values, n_rows * part.ncols());
+            let values = buffers::scratch(values, n_rows * part.ncols());
             copy_columns(part, rows, values);
             let rank = |(offset, values)| {
                 control.check()?;
@@ -72,7 +72,7 @@ impl DenseRanks {
         let changed =
             parallel::try_map(tables.iter().enumerate(), Vec::new, |ranks, (feature, table)| {
                 let Some(table) = table else { return Ok(None) };
-                let ranks = memory::scratch(ranks, rows.len());
+                let ranks = buffers::scratch(ranks, rows.len());
                 self.gather(feature, &rows, ranks);
                 ranks.iter_mut().for_each(|rank| *rank = table[*rank as usize]);
                 Column::new(ranks, u32::MAX).map(Some)
@@ -122,7 +122,7 @@ impl DenseRanks {
             _ => (&column.bytes[..], column.width),
         };
         let (mask, last_row) = (u32::MAX >> (32 - 8 * column.width), self.n_rows - 1);
-        memory::map_places(
+        gather::map_places(
             ranks,
             rows,
             always_inline!(|row: u32| {
@@ -162,8 +162,8 @@ impl DenseRanks {
         for start in (0..len).step_by(BLOCK).map(|start| start.min(len - BLOCK)) {
             for &row in rows.iter().skip(start + BLOCK).take(BLOCK) {
                 let first = row as usize * self.row_bytes;
-                memory::prefetch(table, first);
-                memory::prefetch(table, first + self.row_bytes - 1);
+                gather::prefetch(table, first);
+                gather::prefetch(table, first + self.row_bytes - 1);
             }
             let block = self.few::<BLOCK>(&rows[start..][..BLOCK]);
             for (&feature, out) in features.iter().zip(ranks.chunks_exact_mut(len)) {
@@ -227,7 +227,7 @@ impl Column {
     #[inline(never)]
     fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
         fn read<const WIDTH: usize>(bytes: &[u8], rows: &[u32], ranks: &mut [u32]) {
-            memory::gather(ranks, rows, bytes.as_chunks::<WIDTH>().0, 1, |packed| {
+            gather::gather(ranks, rows, bytes.as_chunks::<WIDTH>().0, 1, |packed| {
                 let mut word = [0; 4];
                 word[..WIDTH].copy_from_slice(&packed);
                 u32::from_le_bytes(word)
@@ -241,11 +241,10 @@ impl Column {
     }
 
     fn new(ranks: &[u32], highest: u32) -> Result<Self> {
-        fn pack<const WIDTH: usize>(ranks: &[u32], bytes: &mut [u8]) -> usize {
+        fn pack<const WIDTH: usize>(ranks: &[u32], bytes: &mut [u8]) {
             for (out, rank) in bytes.as_chunks_mut::<WIDTH>().0.iter_mut().zip(ranks) {
                 out.copy_from_slice(&rank.to_le_bytes()[..WIDTH]);
             }
-            WIDTH
         }
         let width = ((highest | 1).ilog2() as usize / 8 + 1).next_power_of_two();
         let mut bytes = memory::zeroed(ranks.len() * width + SLACK, 1)?;
@@ -253,7 +252,7 @@ impl Column {
             1 => pack::<1>(ranks, &mut bytes),
             2 => pack::<2>(ranks, &mut bytes),
             _ => pack::<4>(ranks, &mut bytes),
-        };
+        }
         Ok(Self { bytes, width, offset_in_row: 0 })
     }
 }

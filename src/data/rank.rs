@@ -2,8 +2,8 @@
 
 use super::{Levels, Real, infinity_error};
 use crate::error::Result;
-use crate::runtime::{cpu, math, memory::scratch};
-use fearless_simd::{prelude::*, u32x16};
+use crate::runtime::{buffers::scratch, cpu, math};
+use fearless_simd::{f32x16, prelude::*, u32x16};
 
 pub const MISSING: u32 = 0;
 
@@ -11,13 +11,14 @@ const RADIX_BITS: u32 = 11;
 /// Below this many values, clearing the radix counts costs more than a comparison sort.
 const RADIX_FROM: usize = 600;
 
-/// Up to this size, comparing all pairs in wide vectors beats sorting.
-const COMPARED_BYTES: usize = 2048;
+/// Up to this many values, comparing all pairs in wide vectors beats sorting.
+const MOST_COMPARED: usize = 512;
 
 #[derive(Default)]
 pub struct Ranker {
     ranks: Vec<u32>,
     distinct: Vec<f64>,
+    keys: Vec<f32>,
     table: Vec<u32>,
     order: Vec<u64>,
     spare: Vec<u64>,
@@ -36,9 +37,10 @@ impl Ranker {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
         } else if whole && high - low < 2.0 * values.len() as f64 {
             self.count(values, low, (high - low) as usize + 1);
-        } else if size_of_val(values) <= COMPARED_BYTES && cpu::has_wide_vectors() {
-            self.compare(values);
-        } else {
+        } else if !(values.len() <= MOST_COMPARED
+            && cpu::has_wide_vectors()
+            && self.compare(values))
+        {
             self.sort(values, low, high);
         }
         Ok((Levels::new(&self.distinct), &self.ranks[..values.len()]))
@@ -54,33 +56,28 @@ impl Ranker {
         self.close_gaps(values.len(), span, |offset| low + offset as f64);
     }
 
-    /// Counts the values below each.
-    fn compare<T: Real>(&mut self, values: &[T]) {
-        let ranks = scratch(&mut self.ranks, values.len().next_multiple_of(64));
-        vectorized!(simd => for (own, ranks) in values.chunks(64).zip(ranks.chunks_exact_mut(64)) {
-            let mut block = [[T::default(); 16]; 4];
-            block.as_flattened_mut()[..own.len()].copy_from_slice(own);
-            let mut counts = [u32x16::splat(simd, 1); 4];
-            for &other in values {
-                for (count, block) in counts.iter_mut().zip(&block) {
-                    *count = other.is_below(simd, block).select(*count + 1, *count);
-                }
-            }
-            for (count, ranks) in counts.into_iter().zip(ranks.as_chunks_mut().0) {
-                count.store_array(ranks);
-            }
+    /// Counts the values below each, as float32. Fails if that merges two of them.
+    fn compare<T: Real>(&mut self, values: &[T]) -> bool {
+        let (len, padded) = (values.len(), values.len().next_multiple_of(16));
+        let (keys, ranks) = (scratch(&mut self.keys, padded), scratch(&mut self.ranks, padded));
+        vectorized!(simd => {
+            keys.iter_mut().zip(values).for_each(|(key, &value)| *key = value.into() as f32);
+            let whole = padded / 64 * 64;
+            count_below::<_, 4>(simd, &keys[..len], &keys[..whole], ranks);
+            count_below::<_, 1>(simd, &keys[..len], &keys[whole..], &mut ranks[whole..]);
         });
-        for (rank, &value) in ranks.iter_mut().zip(values) {
-            *rank = if value.into().is_nan() { MISSING } else { *rank };
-        }
         let mut sorted = std::mem::take(&mut self.spare);
-        let slots = scratch(&mut sorted, values.len() + 1);
-        self.ranks
-            .iter()
-            .zip(values)
-            .for_each(|(&slot, &value)| slots[slot as usize] = (value.into() + 0.0).to_bits());
-        self.close_gaps(values.len(), values.len(), |offset| f64::from_bits(slots[offset + 1]));
+        let (slots, bits) =
+            (scratch(&mut sorted, len + 1), |value: T| (value.into() + 0.0).to_bits());
+        let rows = || ranks.iter().zip(values);
+        rows().for_each(|(&slot, &value)| slots[slot as usize] = bits(value));
+        let is_exact = size_of::<T>() == 4
+            || rows().all(|(&slot, &value)| slot == MISSING || slots[slot as usize] == bits(value));
+        if is_exact {
+            self.close_gaps(len, len, |offset| f64::from_bits(slots[offset + 1]));
+        }
         self.spare = sorted;
+        is_exact
     }
 
     /// Makes ranks of the first `len` numbers, which keep the order but may skip some of 1 to `span`.
@@ -154,6 +151,28 @@ impl Ranker {
     }
 }
 
+/// Writes one more than the number of `all` that lie below each key, `N` vectors at a time.
+#[inline(always)]
+fn count_below<S: Simd, const N: usize>(simd: S, all: &[f32], keys: &[f32], out: &mut [u32]) {
+    for (keys, out) in
+        keys.as_chunks::<16>().0.as_chunks::<N>().0.iter().zip(out.chunks_mut(16 * N))
+    {
+        let mut counts = [u32x16::splat(simd, 1); N];
+        for &other in all {
+            for (count, keys) in counts.iter_mut().zip(keys) {
+                *count =
+                    f32x16::load_array_ref(simd, keys).simd_gt(other).select(*count + 1, *count);
+            }
+        }
+        for ((count, keys), out) in counts.into_iter().zip(keys).zip(out.as_chunks_mut().0) {
+            f32x16::load_array_ref(simd, keys)
+                .is_nan()
+                .select(u32x16::splat(simd, MISSING), count)
+                .store_array(out);
+        }
+    }
+}
+
 /// The lowest and highest value, NaN aside, and whether all are whole numbers.
 fn survey<T: Real>(values: &[T]) -> (f64, f64, bool) {
     let (low, high, fractional) = vectorized!(_ => {
@@ -163,7 +182,7 @@ fn survey<T: Real>(values: &[T]) -> (f64, f64, bool) {
             let (bits, size) = ((ordered_bits(value) ^ 1 << 63) as i64, value.abs());
             low = low.min(if value.is_nan() { i64::MAX } else { bits });
             high = high.max(if value.is_nan() { i64::MIN } else { bits });
-            fractional |= u64::from(!value.is_nan() & ((size + 2f64.powi(52)) - 2f64.powi(52) != size));
+            fractional |= u64::from(!value.is_nan() & !math::is_whole(size));
         }
         (low, high, fractional != 0)
     });

@@ -1,6 +1,6 @@
 //! The two float types that input comes in.
 
-use fearless_simd::{f32x16, f64x8, mask32x16, prelude::*};
+use fearless_simd::{f32x16, f64x8, prelude::*};
 
 pub trait Real: bytemuck::Pod + Default + PartialOrd + Into<f64> + Send + Sync {
     const INFINITY: Self;
@@ -8,7 +8,6 @@ pub trait Real: bytemuck::Pod + Default + PartialOrd + Into<f64> + Send + Sync {
     /// The largest number up to `limit`: any other exceeds both or neither.
     fn at_most(limit: f64) -> Self;
     fn count_below<S: Simd>(self, simd: S, others: &[Self; 16]) -> usize;
-    fn is_below<S: Simd>(self, simd: S, others: &[Self; 16]) -> mask32x16<S>;
 }
 
 macro_rules! real {
@@ -35,16 +34,6 @@ macro_rules! real {
                     count += is_below.to_bitmask().count_ones() as usize;
                 }
                 count
-            }
-
-            #[inline(always)]
-            fn is_below<S: Simd>(self, simd: S, others: &[Self; 16]) -> mask32x16<S> {
-                let mut bits = 0;
-                for (at, others) in others.as_chunks().0.iter().enumerate() {
-                    let is_above = $vector::load_array_ref(simd, others).simd_gt(self);
-                    bits |= is_above.to_bitmask() << (8 * at);
-                }
-                mask32x16::from_bitmask(simd, bits)
             }
         }
     )*};

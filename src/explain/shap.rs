@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::model::{Combine, Member, Model};
 use crate::predict::{Block, Reader, check_width};
 use crate::require;
-use crate::runtime::{Control, memory, memory::scratch, parallel};
+use crate::runtime::{Control, buffers::scratch, memory, parallel};
 use crate::split::{Rule, Split};
 use crate::tree::Node;
 use fearless_simd::{f64x8, mask64x8, prelude::*};

@@ -2,8 +2,7 @@
 
 use crate::runtime::parallel;
 
-/// Rounding in the sums must not pass over a value that reaches the half exactly.
-const HALF: f64 = 0.5 * (1.0 - 1e-13);
+const HALF: f64 = 0.5 * (1.0 - crate::criterion::median::SLACK);
 
 /// For `values` as `[member][row]`. It compares all pairs, for many rows at a time and without a
 /// branch, which beats sorting up to several hundred members.

@@ -33,7 +33,7 @@ macro_rules! with_numbers {
 
 #[inline(always)]
 fn is_whole_below(value: f64, end: f64) -> bool {
-    (value >= 0.0) & (value < end) & ((value + 2f64.powi(52)) - 2f64.powi(52) == value)
+    (value >= 0.0) & (value < end) & crate::runtime::math::is_whole(value)
 }
 
 impl Numbers<'_> {

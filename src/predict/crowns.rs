@@ -3,10 +3,10 @@
 
 use super::block::Block;
 use super::sweep::{self, Column, Sweep, TOGETHER};
-use super::walk::{LEAF, Step};
+use super::walk::{IS_LEAF, Step};
 use crate::data::Real;
 use crate::model::Member;
-use crate::runtime::{memory::scratch, parallel};
+use crate::runtime::{buffers::scratch, parallel};
 use crate::tree::{self, Tree};
 
 /// A split that fewer than one in so many training rows reached is quicker to walk.
@@ -34,7 +34,7 @@ impl<T: Real> Crowns<T> {
         };
         let crowns = parallel::map(members.iter().zip(roots), crown);
         let (trees, exits): (Vec<_>, _) = crowns.into_iter().flatten().unzip();
-        Some(Self { sweep: Sweep::of_trees(&trees.iter().collect::<Vec<_>>())?, exits })
+        Some(Self { sweep: Sweep::of_trees(&trees.iter().collect::<Vec<_>>(), None)?, exits })
     }
 
     /// Prepares a block for `mark`.
@@ -63,7 +63,7 @@ impl<T: Real> Crowns<T> {
 /// The splits that `least` training rows reached, or `None` if there are too many. `below` holds
 /// the rows of the leaves before each.
 fn cut<T: Real>(steps: &[Step<T>], root: u32, below: &[u64], least: u64) -> Option<(Tree, Exits)> {
-    let (mut crown, mut exits) = (Tree::default(), [LEAF; sweep::MOST_LEAVES]);
+    let (mut crown, mut exits) = (Tree::default(), [IS_LEAF; sweep::MOST_LEAVES]);
     // Each entry is a step or a leaf, and the leaves under it.
     let mut awaiting = vec![(root, 0..below.len() - 1)];
     while let Some((at, leaves)) = awaiting.pop() {
@@ -77,7 +77,7 @@ fn cut<T: Real>(steps: &[Step<T>], root: u32, below: &[u64], least: u64) -> Opti
         // Steps are numbered depth first, and a subtree has one leaf more than it has steps.
         let [left, right] = steps[at as usize].children;
         let middle =
-            if right >= LEAF { leaves.end - 1 } else { leaves.start + (right - at) as usize };
+            if right >= IS_LEAF { leaves.end - 1 } else { leaves.start + (right - at) as usize };
         crown.push_split(split);
         awaiting.extend([(right, middle..leaves.end), (left, leaves.start..middle)]);
     }

@@ -19,7 +19,6 @@ use crate::model::{Combine, Member, Model};
 use crate::require;
 use crate::runtime::{Control, memory, parallel};
 use narrow::Narrowing;
-use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use sweep::Sweep;
 use walk::Walk;
@@ -145,21 +144,19 @@ impl<T: Real> Layouts<T> {
         let width = narrowing.map_or(model.n_features, |own| own.width);
         let most =
             (BLOCK_BYTES / (width * size_of::<T>() + model.n_outputs() * size_of::<f64>())).max(1);
-        let narrowed =
-            || narrowing.map_or(Cow::Borrowed(model), |own| Cow::Owned(own.apply(model)));
         if n_rows.min(most) >= LEAST_SWEPT
-            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(&narrowed()))
+            && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(model, narrowing))
         {
             return Ok((sweep, most.min(sweep::ROWS)));
         }
         let walk = match self.walk.get() {
             Some(walk) => walk,
             None => {
-                let walk = Walk::new(&narrowed().members)?;
+                let walk = Walk::new(&model.members, narrowing)?;
                 self.walk.get_or_init(|| walk)
             }
         };
-        if n_rows >= LEAST_CROWNED && most >= sweep::ROWS {
+        if n_rows >= LEAST_CROWNED && most.min(n_rows / parallel::n_threads()) >= sweep::ROWS {
             walk.add_crowns(&model.members);
         }
         Ok((walk, most))

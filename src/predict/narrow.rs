@@ -1,9 +1,8 @@
 //! Rows that must be copied anyway keep only the columns that the trees read. For wide or sparse
 //! input, that lets many rows share a block.
 
-use crate::model::{Member, Model};
+use crate::model::Model;
 use crate::tree::Tree;
-use std::sync::Arc;
 
 pub struct Narrowing {
     /// Each column's place in a copied row. The last place takes all that no tree reads.
@@ -26,12 +25,8 @@ impl Narrowing {
             .then(|| Self { places: is_read.iter().map(place).collect(), width: n_read + 1 })
     }
 
-    /// The model for the copied rows.
-    pub fn apply(&self, model: &Model) -> Model {
-        let mut model = Model { n_features: self.width, ..model.clone() };
-        for Member { tree, .. } in &mut model.members {
-            Arc::make_mut(tree).renumber_features(|feature| Some(self.places[feature as usize]));
-        }
-        model
+    /// Where a copied row holds a feature, with or without a narrowing.
+    pub fn place(narrowing: Option<&Self>, feature: u32) -> u32 {
+        narrowing.map_or(feature, |own| own.places[feature as usize])
     }
 }

@@ -4,7 +4,7 @@ use super::{Leaves, Predictor, Reader, check_width, mean_scale};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::model::{Combine, LinkKind, median};
-use crate::runtime::{Control, math, memory, memory::scratch, parallel};
+use crate::runtime::{Control, buffers::scratch, math, memory, parallel};
 use crate::tree::descend;
 
 impl Predictor {

@@ -5,12 +5,13 @@
 
 use super::block::Block;
 use super::ladder::Ladder;
+use super::narrow::Narrowing;
 use super::sums::Sums;
 use super::{Buffers, Layout, Visit, add_up_tables};
 use crate::data::Real;
 use crate::error::Result;
 use crate::model::Model;
-use crate::runtime::{Control, memory::scratch};
+use crate::runtime::{Control, buffers::scratch};
 use crate::split::Rule;
 use crate::tree::{Node, Tree};
 use fearless_simd::{prelude::*, u8x64, u32x16};
@@ -51,13 +52,13 @@ struct Test {
 }
 
 impl<T: Real> Sweep<T> {
-    pub fn new(model: &Model) -> Option<Self> {
+    pub fn new(model: &Model, narrowing: Option<&Narrowing>) -> Option<Self> {
         let trees: Vec<_> = model.members.iter().map(|member| &*member.tree).collect();
-        Self::of_trees(&trees).map(|sweep| Self { sums: Sums::new(model), ..sweep })
+        Self::of_trees(&trees, narrowing).map(|sweep| Self { sums: Sums::new(model), ..sweep })
     }
 
     /// `None` if the trees are too large or split on categories, or if walking is quicker.
-    pub fn of_trees(trees: &[&Tree]) -> Option<Self> {
+    pub fn of_trees(trees: &[&Tree], narrowing: Option<&Narrowing>) -> Option<Self> {
         let (mut by_feature, mut n_levels) = (BTreeMap::<u32, Vec<T>>::new(), 0);
         for tree in trees {
             if tree.n_leaves() > MOST_LEAVES {
@@ -75,7 +76,8 @@ impl<T: Real> Sweep<T> {
             thresholds.dedup();
             first_ladders.insert(feature, ladders.len());
             let parts = thresholds.chunks(Ladder::<T>::MOST);
-            ladders.extend(parts.map(|part| Ladder::new(feature as usize, part)));
+            let place = Narrowing::place(narrowing, feature) as usize;
+            ladders.extend(parts.map(|part| Ladder::new(place, part)));
         }
         // Climbing a ladder costs about half as much as walking down a level.
         if ladders.len() > 2 * n_levels {

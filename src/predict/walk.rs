@@ -3,12 +3,13 @@
 
 use super::block::Block;
 use super::crowns::{Crowns, Exits};
+use super::narrow::Narrowing;
 use super::sweep;
 use super::{Buffers, Layout, Visit};
 use crate::data::Real;
 use crate::error::{Limit, Result};
 use crate::model::Member;
-use crate::runtime::{memory, memory::scratch, parallel};
+use crate::runtime::{buffers::scratch, memory, parallel};
 use crate::split::{Rule, Split};
 use crate::tree::Tree;
 use fearless_simd::{mask32x16, prelude::*, u32x16};
@@ -18,7 +19,7 @@ const MISSING_RIGHT: u32 = 1 << 31;
 const CATEGORICAL: u32 = 1 << 30;
 const FEATURE: u32 = CATEGORICAL - 1;
 /// Marks a child as a leaf's number, where others are steps.
-pub const LEAF: u32 = 1 << 31;
+pub const IS_LEAF: u32 = 1 << 31;
 /// Pairs under way: enough for their loads to overlap, and few enough for their rows to be cached.
 const PAIRS: usize = 256;
 /// With fewer rows than this, several trees are walked at once.
@@ -76,7 +77,7 @@ struct Pairs {
 }
 
 impl<T: Real> Walk<T> {
-    pub fn new(members: &[Member]) -> Result<Self> {
+    pub fn new(members: &[Member], narrowing: Option<&Narrowing>) -> Result<Self> {
         // A tree of one leaf gets a step too.
         let n_steps = |member: &Member| (member.tree.n_leaves() - 1).max(1);
         Limit::NODES.check(members.iter().map(|member| member.tree.nodes.len()).sum())?;
@@ -92,7 +93,7 @@ impl<T: Real> Walk<T> {
         }
         crate::require!(first_set <= FEATURE as usize, "the model has too many sets of categories");
         let sets = parallel::map(parts, |(tree, root, first_set, steps)| {
-            lay_out(tree, root, first_set as u32, steps)
+            lay_out(tree, narrowing, root, first_set as u32, steps)
         });
         Ok(Self {
             steps,
@@ -234,8 +235,8 @@ impl Pairs {
         for ((&mark, leaf), row) in own.zip(rows.start as u32..) {
             let (exit, at) = (exits[usize::from(mark)], len % PAIRS);
             (self.steps[at], self.starts[at]) = (exit, row * width as u32);
-            (self.places[at], *leaf) = (base as u32 + row, exit & !LEAF);
-            len += usize::from(exit < LEAF);
+            (self.places[at], *leaf) = (base as u32 + row, exit & !IS_LEAF);
+            len += usize::from(exit < IS_LEAF);
         }
         self.len = len;
         rows.end
@@ -253,7 +254,7 @@ impl Pairs {
                 |list| u32x16::from_slice(simd, &list[first..first + 16]),
             );
             let is_pair = mask32x16::from_bitmask(simd, (1 << (len - first).min(16)) - 1);
-            let (is_kept, is_done) = (at.simd_lt(LEAF) & is_pair, at.simd_ge(LEAF) & is_pair);
+            let (is_kept, is_done) = (at.simd_lt(IS_LEAF) & is_pair, at.simd_ge(IS_LEAF) & is_pair);
             at.compress(is_kept).store_slice(&mut self.steps[n_kept..n_kept + 16]);
             start.compress(is_kept).store_slice(&mut self.starts[n_kept..n_kept + 16]);
             place.compress(is_kept).store_slice(&mut self.places[n_kept..n_kept + 16]);
@@ -263,18 +264,24 @@ impl Pairs {
             n_done += is_done.to_bitmask().count_ones() as usize;
         }
         for (&leaf, &place) in reached[..n_done].iter().zip(&*places) {
-            leaves[place as usize] = leaf - LEAF;
+            leaves[place as usize] = leaf - IS_LEAF;
         }
         self.len = n_kept;
     }
 }
 
-fn lay_out<T: Real>(tree: &Tree, root: u32, first_set: u32, steps: &mut [Step<T>]) -> Vec<Set> {
+fn lay_out<T: Real>(
+    tree: &Tree,
+    narrowing: Option<&Narrowing>,
+    root: u32,
+    first_set: u32,
+    steps: &mut [Step<T>],
+) -> Vec<Set> {
     // Each entry is a step and the side whose child comes next.
     let (mut awaiting, mut n_steps, mut n_leaves, mut sets) = (Vec::new(), 0, 0, Vec::new());
-    steps[0].children = [LEAF; 2];
+    steps[0].children = [IS_LEAF; 2];
     for split in tree.splits() {
-        let number = if split.is_some() { root + n_steps } else { LEAF + n_leaves };
+        let number = if split.is_some() { root + n_steps } else { IS_LEAF + n_leaves };
         if let Some((parent, side)) = awaiting.pop() {
             steps[parent as usize].children[side as usize] = number;
         }
@@ -282,17 +289,18 @@ fn lay_out<T: Real>(tree: &Tree, root: u32, first_set: u32, steps: &mut [Step<T>
             n_leaves += 1;
             continue;
         };
+        let feature = Narrowing::place(narrowing, split.feature);
         let (threshold, word) = match split.rule {
-            Rule::Threshold(threshold) => (T::at_most(threshold), split.feature),
+            Rule::Threshold(threshold) => (T::at_most(threshold), feature),
             Rule::Categories(codes) => {
                 let (low, high) = codes.split_at(codes.partition_point(|&code| code < 64));
                 let low = low.iter().map(|code| 1 << code).sum();
-                sets.push(Set { feature: split.feature, low, high: high.into() });
+                sets.push(Set { feature, low, high: high.into() });
                 (T::INFINITY, CATEGORICAL | (first_set + sets.len() as u32 - 1))
             }
         };
         let word = word | if split.missing_left { 0 } else { MISSING_RIGHT };
-        steps[n_steps as usize] = Step { threshold, word, children: [LEAF; 2] };
+        steps[n_steps as usize] = Step { threshold, word, children: [IS_LEAF; 2] };
         awaiting.extend([(n_steps, 1), (n_steps, 0)]);
         n_steps += 1;
     }

@@ -1,6 +1,6 @@
 //! Arithmetic that gives the same bits on every machine: no FMA, no system `exp` or `ln`.
 
-use fearless_simd::{f64x8, i64x8, prelude::*, u64x8};
+use fearless_simd::{f64x8, i64x8, prelude::*, u32x8, u32x16, u64x8};
 use std::f64::consts::{LOG2_E, SQRT_2};
 
 /// Adding this to a number below 2⁵¹ leaves the nearest integer in the low bits.
@@ -14,6 +14,19 @@ const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
 #[inline(always)]
 pub fn round(x: f64) -> i64 {
     ((x + ROUNDER).to_bits() as i64).wrapping_sub(ROUNDER.to_bits() as i64)
+}
+
+/// For a number that is not negative; quicker than `fract` in a vector loop.
+#[inline(always)]
+pub fn is_whole(size: f64) -> bool {
+    const NO_FRACTIONS: f64 = (1u64 << 52) as f64;
+    (size + NO_FRACTIONS) - NO_FRACTIONS == size
+}
+
+/// Eight small numbers, each in a lane of its own of twice the width.
+#[inline(always)]
+pub fn widen<S: Simd>(narrow: u32x8<S>) -> i64x8<S> {
+    narrow.combine(narrow).zip_low(u32x16::splat(narrow.simd, 0)).bitcast()
 }
 
 /// `floor(log2(x))` of a positive normal number.

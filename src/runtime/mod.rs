@@ -2,6 +2,8 @@
 
 #[macro_use]
 pub mod cpu;
+pub mod buffers;
+pub mod gather;
 pub mod math;
 pub mod memory;
 pub mod parallel;

@@ -10,7 +10,7 @@ use super::{Batch, Choice, Node, SplitSettings, Tuning};
 use crate::criterion::{Criterion, Limits, TIE_TOLERANCE};
 use crate::data::{Bins, Dataset, Entry, FeatureBins, Group, Storage};
 use crate::error::Result;
-use crate::runtime::{Control, memory::scratch, parallel};
+use crate::runtime::{Control, buffers::scratch, parallel};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// A gain below this share of the root's impurity is left to a search in the node's own frame.

@@ -7,7 +7,7 @@ use super::contenders::{Side, place_of};
 use super::histogram::Histogram;
 use super::judge::Judge;
 use crate::criterion::{Scorer, spans};
-use crate::runtime::{Random, memory::scratch};
+use crate::runtime::{Random, buffers::scratch};
 
 /// With more planes than this, the heaviest ones give the orderings.
 const MOST_ORDERINGS: usize = 32;

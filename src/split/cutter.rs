@@ -5,7 +5,7 @@ use super::partition::{Partition, SLACK};
 use super::ranks::Extent;
 use super::{Choice, SplitSettings};
 use crate::data::{Dataset, MISSING, Storage};
-use crate::runtime::{memory::scratch, parallel};
+use crate::runtime::{buffers::scratch, parallel};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rule<'a> {

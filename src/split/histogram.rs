@@ -46,8 +46,8 @@ impl Runs {
     }
 }
 
-/// Each plane's last bins, which `tally` uses for a while.
-pub const SPARE_BINS: usize = 4;
+/// Each plane ends with this many bins, in which `tally` sums the lowest rank by turns.
+pub const TURNS: usize = 4;
 
 /// Adds the batch to bins of `1 << shift` ranks, after one for rank `low` alone. Counts, amounts and
 /// pixels often have most of their rows there, which would blur a shared bin's bound.
@@ -66,7 +66,7 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
                 // Apart from the additions, this part vectorises.
                 for (at, (place, &rank)) in places.iter_mut().zip(ranks).enumerate() {
                     // Rows of the lowest rank take turns, so as not to wait for one sum.
-                    let lowest = (stride - SPARE_BINS + at % SPARE_BINS) as u32;
+                    let lowest = (stride - TURNS + at % TURNS) as u32;
                     let other = (rank.wrapping_sub(low + 1) >> shift).wrapping_add(2);
                     *place = if rank == MISSING {
                         0
@@ -83,7 +83,7 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
                 places[4 * blocks.len()..].iter().zip(rest).for_each(&mut add);
             }
             bins[1] = std::array::from_fn(|lane| {
-                bins[1][lane] + bins[stride - SPARE_BINS..].iter().map(|bin| bin[lane]).sum::<i64>()
+                bins[1][lane] + bins[stride - TURNS..].iter().map(|bin| bin[lane]).sum::<i64>()
             });
         }
     }

@@ -2,7 +2,7 @@
 
 use super::contenders::{Candidate, Contenders, Side};
 use crate::criterion::{Board, Scorer};
-use crate::runtime::memory::Aligned;
+use crate::runtime::buffers::Aligned;
 use fearless_simd::{f64x8, prelude::*};
 
 /// The directions that features must keep, and the range that the node's ancestors leave it.

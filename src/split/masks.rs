@@ -12,8 +12,6 @@ use fearless_simd::{i64x8, prelude::*, u32x8, u32x16};
 pub const BEYOND: u32 = i32::MAX as u32;
 /// Blocks tallied together, which share the loads of the cells and the ends of the loops.
 const TOGETHER: usize = 4;
-/// A board with more sums than this would fall out of the first-level cache.
-const BOARD_BLOCKS: usize = 384;
 
 #[derive(Clone, Copy, Default)]
 pub struct Block {
@@ -25,10 +23,10 @@ pub struct Block {
 
 pub fn search(judge: &mut Judge, batch: Batch, ranks: &[u32], blocks: &[Block]) {
     let n_channels = judge.scorer.n_channels();
-    let most = if blocks.len() * n_channels <= BOARD_BLOCKS {
+    let most = if blocks.len() * n_channels <= Board::MOST_BLOCKS {
         blocks.len().max(1)
     } else {
-        (BOARD_BLOCKS / n_channels).max(1).next_multiple_of(TOGETHER)
+        (Board::MOST_BLOCKS / n_channels).max(1).next_multiple_of(TOGETHER)
     };
     vectorized!(simd => for blocks in blocks.chunks(most) {
         let board = &mut judge.board;

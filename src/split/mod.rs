@@ -64,7 +64,7 @@ pub struct SplitSettings {
     pub tuning: Tuning,
 }
 
-/// Where one strategy hands over to another. It changes the speed and never the result.
+/// Where one strategy hands over to another. Each finds a best split.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     /// Masks serve while blocks × rows is at most this, plus `mask_blocks` per row.

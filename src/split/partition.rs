@@ -3,7 +3,7 @@
 use super::contenders::Side;
 use super::draw::RandomCut;
 use crate::data::{Levels, MISSING};
-use crate::runtime::memory::scratch;
+use crate::runtime::buffers::scratch;
 use fearless_simd::{f64x8, mask32x16, prelude::*, u32x16};
 
 /// Lists are read and written by whole vectors, so each needs this many entries past its end.

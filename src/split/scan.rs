@@ -10,7 +10,7 @@ use super::singles::{self, Single};
 use super::subset::Subset;
 use super::{Batch, Tuning};
 use crate::data::MISSING;
-use crate::runtime::memory::{Aligned, scratch};
+use crate::runtime::buffers::{Aligned, scratch};
 
 /// Ranks kept for refinement, unless those of a few features are more. With more still, the
 /// features so far are finished first.
@@ -198,7 +198,7 @@ impl Scan {
         let is_exact = ((high - low) as usize) < 2 * wanted;
         let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).ilog2() + 1 };
         let n_bins = (high - low).div_ceil(1 << shift) as usize + 1;
-        let stride = (n_bins + 1).next_multiple_of(8) + histogram::SPARE_BINS;
+        let stride = (n_bins + 1).next_multiple_of(8) + histogram::TURNS;
         let counts = self.counts.first(n_planes * stride * lanes);
         counts.fill(0);
         histogram::tally(counts, batch, lanes, &self.ranks[self.used..][..len], low, shift);

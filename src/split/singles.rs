@@ -4,11 +4,9 @@ use super::Batch;
 use super::contenders::Side;
 use super::judge::Judge;
 use crate::criterion::{Board, spans};
-use crate::runtime::math::whole_to_float;
-use fearless_simd::{i64x8, prelude::*, u32x8, u32x16};
+use crate::runtime::math::{whole_to_float, widen};
+use fearless_simd::{i64x8, prelude::*, u32x8};
 
-/// A board with more sums than this would fall out of the first-level cache.
-const BOARD_SUMS: usize = 3072;
 /// With this many rows, a pass for each feature beats one for eight features.
 const MANY_ROWS: usize = 48;
 
@@ -29,7 +27,7 @@ pub fn beat_a_block(n_cuts: usize, batch: Batch) -> bool {
 
 pub fn search(judge: &mut Judge, batch: Batch, ranks: &[u32], singles: &[Single]) {
     let (n_channels, lanes) = (judge.scorer.n_channels(), judge.scorer.frame.lanes);
-    vectorized!(simd => for singles in singles.chunks((BOARD_SUMS / n_channels).max(1).next_multiple_of(8)) {
+    vectorized!(simd => for singles in singles.chunks((8 * Board::MOST_BLOCKS / n_channels).max(1).next_multiple_of(8)) {
         judge.board.reset(n_channels, singles.len().div_ceil(8));
         for (block, singles) in singles.chunks(8).enumerate() {
             with_lanes!(lanes, L => tally::<_, L>(simd, &mut judge.board, block, batch, ranks, singles));
@@ -52,15 +50,12 @@ fn tally<S: Simd, const L: usize>(
     let own: [Single; 8] = std::array::from_fn(|at| singles[at.min(singles.len() - 1)]);
     let lists: [&[u32]; 8] = std::array::from_fn(|at| &ranks[own[at].ranks_at..][..cells.len()]);
     let ends = u32x8::from_fn(simd, |at| if at < singles.len() { own[at].cut + 1 } else { 0 });
-    let widened = always_inline!(|own: u32x8<S>| -> i64x8<S> {
-        own.combine(own).zip_low(u32x16::splat(simd, 0)).bitcast()
-    });
     for (plane, span) in spans(batch.ends).enumerate() {
         let mut sums = [i64x8::splat(simd, 0); L];
         if span.len() < MANY_ROWS {
             for entry in span.start..span.end.min(cells.len()) {
                 let ranks = u32x8::load_array(simd, std::array::from_fn(|at| lists[at][entry]));
-                let goes_left = widened(ranks).simd_lt(widened(ends));
+                let goes_left = widen(ranks).simd_lt(widen(ends));
                 for (sum, &amount) in sums.iter_mut().zip(&cells[entry]) {
                     *sum = goes_left.select(*sum + amount, *sum);
                 }

@@ -5,7 +5,10 @@ use super::histogram::{Histogram, Runs};
 use super::judge::Judge;
 use super::{Batch, Tuning};
 use crate::data::Entry;
-use crate::runtime::memory::{AHEAD, Aligned, prefetch, scratch};
+use crate::runtime::{
+    buffers::{Aligned, scratch},
+    gather::{AHEAD, prefetch},
+};
 
 #[derive(Default)]
 pub struct Sorted {

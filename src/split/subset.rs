@@ -2,7 +2,10 @@
 
 use super::Batch;
 use crate::criterion::spans;
-use crate::runtime::memory::{Aligned, gather, scratch};
+use crate::runtime::{
+    buffers::{Aligned, scratch},
+    gather::gather,
+};
 use fearless_simd::{i64x8, mask32x8, prelude::*, u32x8};
 use std::ops::Range;
 

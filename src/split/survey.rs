@@ -1,7 +1,7 @@
 //! Reads a sparse feature in a node, in time that follows its stored entries.
 
 use crate::data::SparseRanks;
-use crate::runtime::memory::scratch;
+use crate::runtime::buffers::scratch;
 
 /// A search in a row costs about as much as this many entries of a column.
 const SEARCH_COST: usize = 24;

@@ -40,6 +40,13 @@ pub struct Grower<'a> {
 
 impl<'a> Grower<'a> {
     pub fn new(dataset: &'a Dataset, settings: &'a TreeSettings, control: &'a Control) -> Self {
+        Self {
+            twigs: TwigGrower::new(dataset, settings),
+            ..Self::plain(dataset, settings, control)
+        }
+    }
+
+    fn plain(dataset: &'a Dataset, settings: &'a TreeSettings, control: &'a Control) -> Self {
         let (splitter, cutter) =
             (Splitter::new(dataset, &settings.split, control), Cutter::new(dataset));
         let (rows, summary, summarised, least_weight, least_decrease, tree) = Default::default();
@@ -49,7 +56,7 @@ impl<'a> Grower<'a> {
             splitter,
             cutter,
             binned: None,
-            twigs: TwigGrower::new(dataset, settings),
+            twigs: None,
             rows,
             summary,
             summarised,
@@ -66,12 +73,10 @@ impl<'a> Grower<'a> {
         width: usize,
         control: &'a Control,
     ) -> Result<Self> {
-        if settings.max_depth > 5 {
-            dataset.prepare_small_nodes()?;
-        }
+        settings.prepare(dataset)?;
         let binned = Binned::new(dataset, &settings.split, width, control)?;
         // Twigs leave their rows unordered, which `find_leaves` cannot use.
-        Ok(Self { binned, twigs: None, ..Self::new(dataset, settings, control) })
+        Ok(Self { binned, ..Self::plain(dataset, settings, control) })
     }
 
     /// The task must have passed `TreeSettings::check`, and have a positive weight.

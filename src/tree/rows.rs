@@ -3,10 +3,7 @@
 use super::Tree;
 use crate::criterion::{Members, Task};
 use crate::data::Truth;
-use crate::runtime::{
-    memory::{self, scratch},
-    parallel,
-};
+use crate::runtime::{buffers::scratch, gather, parallel};
 use crate::split::{Cutter, Partition, SLACK};
 use std::ops::Range;
 
@@ -79,7 +76,7 @@ impl Rows {
     fn look_up(&mut self, task: &Task, span: &Range<usize>, loaded: Loaded, wanted: Loaded) {
         fn gather<T: Copy + Send + Sync>(out: &mut [T], ids: &[u32], table: &[T], stride: usize) {
             parallel::for_row_blocks(out, 1, |places, out| {
-                memory::gather(out, &ids[places], table, stride, |own| own)
+                gather::gather(out, &ids[places], table, stride, |own| own)
             });
         }
         let ids = &self.ids[span.clone()];

@@ -25,6 +25,11 @@ impl TreeSettings {
             & (n_rows >= self.min_samples_split.max(2 * self.split.min_samples_leaf))
     }
 
+    /// Readies the data for trees that are deep enough to have many small nodes.
+    pub fn prepare(&self, dataset: &Dataset) -> Result<()> {
+        if self.max_depth > 5 { dataset.prepare_small_nodes() } else { Ok(()) }
+    }
+
     /// Grows until the leaves are pure.
     pub fn new(criterion: Criterion) -> Self {
         let (monotonic, tuning) = (Vec::new(), Tuning::default());

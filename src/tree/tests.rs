@@ -279,11 +279,11 @@ proptest! {
     }
 
     #[test]
-    fn twigs_grow_the_same_trees(seed: u64, classifies: bool, random: bool, max_features in 1..8usize, unit in 0..3usize, heavy in 1..9) {
+    fn twigs_grow_the_same_trees(seed: u64, classifies: bool, random: bool, max_features in 1..8usize, unit in 0..4usize, heavy in 1..9) {
         let mut case = Case::new(seed, if classifies { Criterion::Gini } else { Criterion::SquaredError });
         (case.settings.split.random, case.settings.split.max_features) = (random, max_features);
         (case.settings.max_depth, case.settings.min_weight_fraction_leaf) = (9, 0.0);
-        case.y.iter_mut().for_each(|y| *y *= [1.0, 0.1, 1e-200][unit]);
+        case.y.iter_mut().for_each(|y| *y *= [1.0, 0.1, 1e-90, 1e-306][unit]);
         case.weights.iter_mut().for_each(|weight| *weight = (*weight * f64::from(heavy)).ceil());
         let repeated = [0, case.x.ncols() as u32 - 1, 0];
         let features = (heavy == 2).then_some(&repeated[..]);

@@ -1,4 +1,7 @@
-//! Grows a subtree of a few rows (see `split::Twig`), to the same nodes as the general grower.
+//! Grows a subtree of a few rows (see `split::Twig`).
+//!
+//! Its sums are rounded otherwise than the general search's. That matters only where two gains differ
+//! by almost exactly the tolerance for ties.
 
 use super::{Tree, TreeSettings, word_of};
 use crate::criterion::{Members, Summary, Task};

@@ -3,7 +3,7 @@
 use super::lists::Lists;
 use crate::criterion::Packing;
 use crate::data::Levels;
-use crate::runtime::memory::Aligned;
+use crate::runtime::buffers::Aligned;
 use crate::split::ranks::Extent;
 use fearless_simd::{f64x8, i64x8, prelude::*};
 
@@ -86,7 +86,7 @@ impl Cuts {
             let last = list.origin + i64::from(rank);
             let words =
                 orders.iter().zip(words).map(|(&order, word)| word & -i64::from(order <= last));
-            (*cut, *left) = (last, words.sum());
+            (*cut, *left) = (last, Packing::sum(words));
         }
     }
 

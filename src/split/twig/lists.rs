@@ -3,13 +3,14 @@
 
 use super::MOST_ROWS;
 use crate::data::{DenseRanks, MISSING};
-use crate::runtime::memory::{Aligned, scratch};
+use crate::runtime::buffers::{Aligned, scratch};
+use crate::runtime::math::widen;
 use crate::split::SplitSettings;
 use crate::split::contenders::{Side, order_of};
 use crate::split::draw::{Features, RandomCut, feature_seed};
 use crate::split::masks::BEYOND;
 use crate::split::ranks::Extent;
-use fearless_simd::{i64x8, prelude::*, u32x8, u32x16};
+use fearless_simd::{prelude::*, u32x8};
 
 pub struct Lists<'a> {
     dense: &'a DenseRanks,
@@ -125,8 +126,7 @@ fn write_orders<S: Simd, const N: usize>(
     let (mut low, mut high) = (u32x8::splat(simd, u32::MAX), u32x8::splat(simd, 0));
     for (block, orders) in (0..N / 8).zip(orders.as_chunks_mut::<8>().0) {
         let ranks = u32x8::from_fn(simd, always_inline!(|lane| rank(8 * block + lane)));
-        let wide: i64x8<S> = ranks.combine(ranks).zip_low(u32x16::splat(simd, 0)).bitcast();
-        (wide + origin).store_array(orders);
+        (widen(ranks) + origin).store_array(orders);
         (low, high) = (low.min(ranks), high.max(ranks));
     }
     [low.reduce_min(), high.reduce_max()]

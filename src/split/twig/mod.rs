@@ -84,10 +84,13 @@ impl<'a> Twig<'a> {
     /// Takes up the rows of a twig's root, if they can be packed, and returns their weight.
     #[inline]
     pub fn load(&mut self, task: &Task, members: Members) -> Option<f64> {
+        if task.widths.len() > 1 {
+            return None;
+        }
         let (total, is_whole) = members.weights.iter().fold((0, true), |(total, all), &weight| {
             (total + round(weight), all & (round(weight) as f64 == weight))
         });
-        if !is_whole || total > Packing::MOST_WEIGHT || task.widths.len() > 1 {
+        if !is_whole || total > Packing::MOST_WEIGHT {
             return None;
         }
         let mut place = 0;
@@ -100,7 +103,7 @@ impl<'a> Twig<'a> {
                     class.into()
                 }
             };
-            if place == Packing::MOST_CLASSES {
+            if place == Packing::MOST_CLASSES || !Packing::resolves(self.targets[at]) {
                 return None;
             }
             (self.rows[at], self.weights[at]) = (row, weight);
@@ -145,7 +148,7 @@ impl<'a> Twig<'a> {
         }
         let packing = match self.settings.criterion {
             _ if N == 2 => (deviations[1] != 0.0).then_some(None)?,
-            Criterion::Gini => Some(Packing::of_classes(words.iter().sum())),
+            Criterion::Gini => Some(Packing::of_classes(Packing::sum(words.iter().copied()))),
             _ => Some(Packing::of_values(words, deviations)?),
         };
         let Self { lists, cuts, settings, levels, .. } = self;
@@ -172,11 +175,15 @@ impl<'a> Twig<'a> {
         for ((&order, &bit), &word) in orders.iter().zip(bits).zip(words) {
             let goes_left = order <= cut;
             left |= select_unpredictable(goes_left, bit, 0);
-            sums = [sums[0] + select_unpredictable(goes_left, word, 0), sums[1] + word];
+            sums = [
+                Packing::sum([sums[0], select_unpredictable(goes_left, word, 0)]),
+                Packing::sum([sums[1], word]),
+            ];
             below = below.max(select_unpredictable(goes_left, order, i64::MIN));
             above = above.min(select_unpredictable(goes_left, i64::MAX, order));
         }
-        let weights = [sums[0], sums[1] - sums[0]].map(|sum| Packing::weight(sum) as f64);
+        let [on_left, all] = sums.map(Packing::weight);
+        let weights = [on_left as f64, (all - on_left) as f64];
         let [below, above] = [below, above].map(|order| (order - list.origin) as u32);
         let above = if above == BEYOND { MISSING } else { above };
         let neighbours = Neighbours { below, above, has_missing: list.extent.has_missing };
