@@ -167,6 +167,19 @@ def test_one_class_is_always_predicted(algorithm, estimator):
     model = AdaBoostClassifier(estimator, algorithm=algorithm).fit([[0.0], [1.0]], ["a", "a"])
     assert model.predict([[5.0]]).tolist() == ["a"]
     assert_allclose(model.predict_proba([[5.0]]), [[1.0]])
+    assert model.estimators_[0].predict([[5.0]]).shape == (1,)
+
+
+@pytest.mark.parametrize("estimator", [None, LogisticRegression()])
+def test_sample_weights_leave_out_the_rows_set_aside_for_early_stopping(estimator):
+    X, y = make_classification(300, n_informative=8, random_state=0)
+    model = AdaBoostClassifier(
+        estimator, n_iter_no_change=5, validation_fraction=0.3, random_state=0
+    ).fit(X, y)
+    stages = zip(model.staged_sample_weights(X, y), model.estimators_, strict=True)
+    errors = [weights[member.predict(X) != y].sum() for weights, member in stages]
+    assert_allclose(errors, model.estimator_errors_)
+    assert np.count_nonzero(next(model.staged_sample_weights(X, y))) == 210
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS[1:])

@@ -137,3 +137,9 @@ def test_a_fit_neither_changes_nor_keeps_the_callers_arrays():
         array[:] = 1
     assert_array_equal(forest.estimators_samples_, samples)
     assert_array_equal(forest.predict(originals[0]), predicted)
+
+
+def test_warnings_point_at_the_caller():
+    with pytest.warns(match="column-vector") as caught:
+        RandomForestRegressor(2).fit([[0.0], [1.0]], [[0.0], [1.0]])
+    assert caught[0].filename == __file__

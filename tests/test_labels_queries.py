@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
+from sklearn.svm import SVC
 
 X, y = load_wine(return_X_y=True)
 X = scale(X)
@@ -108,3 +109,9 @@ def test_margin_sampling_on_letter(real_data):
 def test_bad_input_is_named(model, n, strategy, message):
     with pytest.raises(ValueError, match=message):
         select_queries(model, X, n, strategy)
+
+
+def test_scores_of_pairs_of_classes_are_refused():
+    X, y = load_wine(return_X_y=True)
+    with pytest.raises(ValueError, match="pairs of classes"):
+        select_queries(SVC(decision_function_shape="ovo").fit(X, y), X, 3)

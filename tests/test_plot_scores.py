@@ -131,3 +131,9 @@ def test_the_wrong_kind_of_model_is_named():
     ]:
         with pytest.raises(TypeError, match=cause):
             draw(model.fit(X, y), X, y)
+
+
+def test_roc_refuses_scores_of_pairs_of_classes():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(ValueError, match="pairs of classes"):
+        plot.roc(SVC(decision_function_shape="ovo").fit(X, y), X, y)

@@ -246,3 +246,12 @@ def test_a_search_reaches_into_the_members():
 def test_verbose_names_each_member(capsys):
     VotingRegressor(REGRESSORS, verbose=True).fit(X, y)
     assert [line.split()[2] for line in capsys.readouterr().out.splitlines()] == ["linear", "tree"]
+
+
+def test_parameters_changed_after_the_fit_are_checked():
+    X, y = np.arange(20.0).reshape(-1, 1), np.arange(20.0)
+    members = [("a", rboost.DecisionTreeRegressor()), ("b", rboost.DecisionTreeRegressor())]
+    model = rboost.VotingRegressor(members).fit(X, y)
+    assert_allclose(model.set_params(a="drop").predict(X), y)
+    with pytest.raises(ValueError, match="combine"):
+        model.set_params(combine="Mean").predict(X)

@@ -212,12 +212,11 @@ class TreeModel(BaseEstimator):
         model = self._model
         if model is None or model.combine == "median":
             reason = (
-                "its members are not decision trees"
+                "its members are not decision trees (or are boosted trees with a class_weight)"
                 if model is None
                 else "it predicts the weighted median of its trees, which is not a sum over them"
             )
             raise UnusableError(f"This {type(self).__name__} cannot be {action}: {reason}.")
-        self._decision_scale()
         return model
 
     def explain(self, X: Any) -> Any:

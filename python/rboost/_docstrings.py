@@ -50,7 +50,7 @@ _SHARED = {
         lower the number.""",
     "voting": """{"soft", "hard"}
         Whether to average the members' probabilities or to count their predicted classes.
-        It can be changed on a fitted model.""",
+        It can be changed on a fitted model, whose out-of-bag results stay as they were.""",
     "warm_start": """bool
         Whether `fit` keeps the members it has and adds to them, up to `n_estimators`.""",
     "verbose": """int or None

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ._base import Array, TreeModel, split_outputs
-from ._input import Matrix, Schema
+from ._input import Matrix, Schema, as_array_or_csr
 from ._input.columns import Coded, RawColumn, Times
 from ._input.tables import open_table
 
@@ -98,10 +98,8 @@ def explain(estimator: TreeModel, X: Any) -> Explanation | list[Explanation]:
 
 def _shown_rows(X: Any, matrix: Matrix, schema: Schema) -> Any:
     """The engine's matrix, with the user's own categories and times in place of its numbers."""
-    if isinstance(matrix, tuple):
-        return sparse.csr_array(matrix[:3], shape=(len(matrix[2]) - 1, matrix[3]))
-    if not schema.special:
-        return matrix
+    if isinstance(matrix, tuple) or not schema.special:
+        return as_array_or_csr(matrix)
     rows, table = matrix.astype(object), open_table(X)
     for column in schema.special:
         rows[:, column.index] = _as_objects(table.column(column.index))

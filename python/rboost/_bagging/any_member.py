@@ -7,11 +7,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .._base import Array
-from .._input import read_foreign_training_features, read_weights
+from .._input import copy_input_tags, read_foreign_training_features, read_weights
 from .._parameters import BOOLEAN, NONE, has_methods, integer, is_integer, share
 from .._runtime import Progress
 from .._tree import TreeSpec, native_spec
@@ -195,12 +194,7 @@ class AnyMemberBag(Bag):
         return MetadataRouter(owner=self).add(estimator=estimator, method_mapping=mapping)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if _has_tags(self.estimator):
-            member_tags = get_tags(self.estimator).input_tags
-            tags.input_tags.sparse = member_tags.sparse
-            tags.input_tags.allow_nan = member_tags.allow_nan
-        return tags
+        return copy_input_tags(self.estimator, super().__sklearn_tags__())
 
 
 def _has_tags(estimator: Any) -> bool:

@@ -4,7 +4,6 @@ It has three steps, which a distributed fit can run apart: `_prepare` checks eve
 a `Plan`, the plan grows any range of members, and `_finish` joins the ranges.
 """
 
-import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ import numpy as np
 
 from .._base import Array, TreeModel
 from .._core import LIMITS, Model, member_seed
+from .._errors import warn_user
 from .._input import (
     Matrix,
     Schema,
@@ -96,21 +96,13 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
                 progress(stop - start)
         self._finish(plan, grown, matrix)
 
-    def _prepare(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        schema: Schema | None = None,
-        classes: Sequence[Array] | None = None,
-    ) -> tuple[Plan, Matrix]:
-        """Checks a fit of trees, changing nothing. `schema` and `classes` may be fixed before."""
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Plan, Matrix]:
+        """Checks a fit of trees, changing nothing."""
         self._check_parameters()
         spec = self._tree_spec()
         if spec is None:
             raise ValueError("This needs a decision tree as the estimator.")
-        if self._resumes:
-            schema, classes = self._schema, self._classes
+        schema, classes = (self._schema, self._classes) if self._resumes else (None, None)
         matrix, schema, n_rows = read_training_features(
             X, spec.categorical_features, type(self).__name__, schema
         )
@@ -163,12 +155,11 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
             out_of_bag.check_same_rows(self._batches, draws.n_rows)
         if self.n_estimators == last.stop:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warnings.warn(message, stacklevel=2)
+            warn_user(message)
         elif spec and isinstance(spec.class_weight, str) and draws.n_rows != last.draws.n_rows:
-            warnings.warn(
+            warn_user(
                 f"class_weight={spec.class_weight!r} balances only the rows of this warm start. "
-                "Pass a dict to weight the classes alike in every fit.",
-                stacklevel=2,
+                "Pass a dict to weight the classes alike in every fit."
             )
 
     def _batches_with(self, batch: Batch) -> list[Batch]:

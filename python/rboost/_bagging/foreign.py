@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import get_config
 from sklearn.inspection import permutation_importance
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -14,6 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base import Array
 from .._core import member_seed
 from .._input import Targets, take
+from .._input.answers import positions, spread
+from .._input.rows import take_parameters
 from .._tree import seeded_clone
 from .plan import Batch, member_features, member_rows
 
@@ -72,19 +73,9 @@ def _fit_resampled(
     relative = weights / weights.max()
     running_total = np.rint(np.cumsum(relative / relative.mean())).astype(np.intp)
     rows = np.repeat(rows, np.diff(running_total, prepend=0)).astype(np.intp)
-    own = {name: _rows_of_metadata(value, rows, len(y)) for name, value in params.items()}
+    own = take_parameters(dict(params), rows, len(y))
     member.fit(take(X, rows, features), y[rows], **own)
     return member
-
-
-def _rows_of_metadata(value: Any, rows: Array, n_rows: int) -> Any:
-    if isinstance(value, (list, tuple)):
-        return [value[row] for row in rows] if len(value) == n_rows else value
-    if tuple(getattr(value, "shape", ()))[:1] != (n_rows,):
-        return value
-    if len(value.shape) == 1:
-        return np.asarray(value)[rows]
-    return take(value.tocsr() if sparse.issparse(value) else value, rows)
 
 
 def answers(
@@ -115,13 +106,12 @@ def ask_classes(method: str, classes: Array, params: Mapping[str, Any]) -> Answe
 
     def ask(member: Any, X: Any) -> Array:
         answer = np.asarray(getattr(member, method)(X, **params))
-        absent = -np.inf if method == "predict_log_proba" else 0.0
-        columns = np.full((len(answer), len(classes)), absent)
         if method == "predict":
-            columns[np.arange(len(answer)), classes.searchsorted(answer.ravel())] = 1.0
-        else:
-            columns[:, classes.searchsorted(member.classes_)] = answer
-        return columns
+            votes = positions(answer.reshape(-1, 1), classes) == np.arange(len(classes))
+            return np.asarray(votes, np.float64)
+        return spread(
+            answer, member.classes_, classes, -np.inf if method == "predict_log_proba" else 0.0
+        )
 
     return ask
 

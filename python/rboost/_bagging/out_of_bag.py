@@ -1,7 +1,6 @@
 """Judging a bag by the rows that its members did not draw."""
 
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from sklearn.metrics import r2_score
 
 from .._base import Array, likeliest_labels, stack_outputs
 from .._core import Model, out_of_bag, permutation_importance
+from .._errors import warn_user
 from .._input import Matrix, Targets
 from .plan import ROWS_UNKNOWN, Batch
 
@@ -69,10 +69,9 @@ def attributes(
     covered = counts > 0
     n_uncovered = np.count_nonzero(~covered if weights is None else ~covered & (weights > 0))
     if n_uncovered:
-        warnings.warn(
+        warn_user(
             f"Some inputs do not have OOB scores: {n_uncovered} rows were drawn by every member, "
-            "and are left out of oob_score_. More members would cover them.",
-            stacklevel=2,
+            "and are left out of oob_score_. More members would cover them."
         )
     means = np.divide(sums, np.where(covered, counts, np.nan)[:, np.newaxis], out=sums)
 

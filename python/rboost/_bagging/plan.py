@@ -1,7 +1,6 @@
 """Everything that decides a bag's members, as plain data that another process can act on."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from .._base import Array
 from .._core import LIMITS, Dataset, Model, Sampling, grow_forest
+from .._errors import warn_user
 from .._input import Matrix, Schema, Targets
 from .._parameters import is_integer
 from .._tree import TreeSpec
@@ -62,10 +62,9 @@ class Draws:
             return
         n_draws, unweighted = self.sampling().n_draws, self.row_share * self.n_drawable
         if n_draws <= _FEW_DRAWS * unweighted:
-            warnings.warn(
+            warn_user(
                 f"A few rows hold nearly all the weight, so each member draws only {n_draws} rows "
-                f"instead of {unweighted:.0f}. Cap the weights, or set bootstrap=False.",
-                stacklevel=2,
+                f"instead of {unweighted:.0f}. Cap the weights, or set bootstrap=False."
             )
 
 

@@ -6,12 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import get_tags
 
 from .._base import Array
 from .._core import Model
 from .._docstrings import document_parameters
-from .._input import Schema, class_factors
+from .._input import Schema, class_factors, copy_input_tags
 from .._parameters import NONE, has_methods, instance_of, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import LazyMembers, TreeSpec, native_spec, unfitted_tree
@@ -72,16 +71,25 @@ class AdaBoost(Boosted):
         """For each round, the weights with which it was fitted on the training rows X and y.
 
         They sum to 1. Where a round has a member per class, they are the mean over its members.
+        Rows that were set aside for early stopping have weight 0.
         """
-        rounds, n_threads = self._rounds(), thread_count(self.n_jobs)
-        rows = self._read_rows(
+        rows = training = self._read_rows(
             X, y, sample_weight, self._fitted_schema(), self._classes, self._model is None
         )
+        if self._set_aside is not None:
+            training = rows.split(self._set_aside, self._recipe["seed"])[0]
+        for own in self._replayed_weights(training):
+            weights = np.zeros(len(rows))
+            weights[slice(None) if training.index is None else training.index] = own
+            yield weights
+
+    def _replayed_weights(self, rows: Rows) -> Iterator[Array]:
+        rounds, n_threads = self._rounds(), thread_count(self.n_jobs)
         if isinstance(rounds, Model):
-            booster = start_booster(self._recipe, rows, rounds.base)
+            booster, x = start_booster(self._recipe, rows, rounds.base), rows.features()
             for _ in range(rounds.n_rounds):
                 yield booster.sample_weights()
-                booster.replay(rounds, rows.readable, 1, n_threads)
+                booster.replay(rounds, x, 1, n_threads)
         else:
             trainer = ForeignTrainer(self._recipe, rows, rounds.base, rounds.template)
             for members in rounds.rounds:
@@ -118,19 +126,16 @@ class AdaBoost(Boosted):
         return super().feature_importances_ if foreign is None else foreign.importances()
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            own = get_tags(self.estimator).input_tags
-            tags.input_tags = replace(tags.input_tags, sparse=own.sparse, allow_nan=own.allow_nan)
-        return tags
+        return copy_input_tags(self.estimator, super().__sklearn_tags__())
 
 
 @document_parameters(
     **SHARED,
     estimator="""estimator or None
         The weak learner; None is a tree of one split. An rboost or scikit-learn tree trains in the
-        engine. Any other estimator gets weights that sum to 1, or a weighted resample if its `fit`
-        takes none.""",
+        engine, unless it has a `class_weight`. Any other estimator is fitted in turn, whatever
+        `n_jobs` is, with weights that sum to 1, or on a weighted resample if its `fit` takes
+        none.""",
     algorithm="""{"SAMME", "SAMME.R", "real", "gentle", "modest", "logit"}
         The boosting rule. "SAMME" counts weighted votes, and the others add a score per leaf.
         With more than two classes, the last four fit one member per class in each round.

@@ -1,7 +1,6 @@
 """The fit that AdaBoost and gradient boosting share."""
 
 import functools
-import warnings
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
@@ -12,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base import Array, TreeModel
 from .._core import Model, member_seed
+from .._errors import warn_user
 from .._input import (
     Schema,
     count_rows,
@@ -29,12 +29,12 @@ from .foreign_model import ForeignModel
 from .losses import mean_loss
 from .rows import Rows
 from .stages import Rounds, RunningScores, Stage
-from .trainers import ONE_AGAINST_ALL, ForeignTrainer, TreeTrainer
+from .trainers import ForeignTrainer, TreeTrainer, member_labels
 
 Trainer = TreeTrainer | ForeignTrainer
 
 # What stays the same when a fitted model is cut short.
-_LINEAGE = ("_recipe", "_specs", "_init")
+_LINEAGE = ("_recipe", "_specs", "_init", "_set_aside")
 # No fit gets this far, so a greater limit means the same and would overflow the engine's type.
 _MOST_ROUNDS = 2**31 - 1
 # Twice the best step leaves the loss about where it was, and a longer one raises it.
@@ -48,6 +48,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     - `_history`: arrays with an entry per round;
     - `_specs`: the trees' parameters, as [first round, spec], since a warm start may change them;
     - `_init`: None, "zero" or the fitted estimator that gradient boosting started from;
+    - `_set_aside`: the share of the given rows that was kept for validation, if any;
     - `_foreign`: stands in for `_model` if the members are not trees.
     """
 
@@ -73,6 +74,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     _history: dict[str, Array]
     _specs: list[Any]
     _init: Any = None
+    _set_aside: float | None = None
     _foreign: ForeignModel | None = None
 
     @abstractmethod
@@ -121,8 +123,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         training, schema = self._read_training(*given, spec)
         classes = training.targets.classes
         checked = self._read_validation(*held_out, schema, classes, spec)
+        set_aside = None
         if checked is None and self.n_iter_no_change is not None:
-            training, checked = training.split(self.validation_fraction, recipe["seed"])
+            set_aside = float(self.validation_fraction)
+            training, checked = training.split(set_aside, recipe["seed"])
         base, init = self._start(training, schema)
         training = self._with_offsets(training, init, schema)
         validation = None
@@ -145,7 +149,12 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             trainer.resume(self._rounds())
             earlier, specs = self._history, self._specs
         first = trainer.booster.n_rounds
-        lineage = {"_recipe": recipe, "_specs": [*specs, [first, spec]], "_init": init}
+        lineage = {
+            "_recipe": recipe,
+            "_specs": [*specs, [first, spec]],
+            "_init": init,
+            "_set_aside": set_aside,
+        }
 
         def history(new: dict[str, Array]) -> dict[str, Array]:
             joined = _joined(earlier, first, new)
@@ -223,7 +232,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     ) -> Rows:
         read = read_foreign_features if foreign else read_features
         readable = read(X, schema, type(self).__name__)
-        n_rows = _count_rows(readable)
+        n_rows = count_rows(readable)
         targets = self._read_targets(y, n_rows, known=classes)
         return Rows(X, readable, targets, read_weights(weights, n_rows))
 
@@ -262,7 +271,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         else:
             return
         message = f"{finding}: its steps overshoot at learning_rate={self.learning_rate}. Lower it."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
+        warn_user(message, ConvergenceWarning)
 
     def _set_rounds(
         self,
@@ -332,13 +341,13 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
 
     def _stages(self, X: Any) -> Iterator[Stage]:
         rounds, x, n_threads = self._open(X)
-        return RunningScores(x, _count_rows(x), n_threads, self._offsets(X)).advance(rounds)
+        return RunningScores(x, count_rows(x), n_threads, self._offsets(X)).advance(rounds)
 
     def _tree_builder(self) -> Callable[[int], Any]:
         """Makes an estimator of the tree with a given index."""
         model, schema = self._fitted_model(), self._fitted_schema()
         specs, seed, size = self._specs, self._recipe["seed"], model.n_trees // model.n_rounds
-        classes = self._classes if size == 1 else [ONE_AGAINST_ALL]
+        classes = [member_labels(self._recipe["rule"], own) for own in self._classes]
 
         def build(index: int) -> Any:
             spec = next(spec for first, spec in reversed(specs) if first <= index // size)
@@ -346,10 +355,6 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             return fitted_member(model, index, spec, schema, classes, random_state=own_seed)
 
         return build
-
-
-def _count_rows(x: Any) -> int:
-    return count_rows(x) if isinstance(x, tuple) else int(x.shape[0])
 
 
 def _joined(earlier: dict[str, Array], n_earlier: int, new: dict[str, Array]) -> dict[str, Array]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._base import Array
-from .._combine.classes import positions, spread
 from .._core import Link, contributions, weighted_median
+from .._input.answers import positions, spread
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import Array
-from .._combine.classes import spread
 from .._core import Model
 from .._docstrings import document_parameters
 from .._input import Schema, read_foreign_features, take
+from .._input.answers import spread
 from .._parameters import CALLABLE, NONE, has_methods, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import TREE_RULES, TreeSpec
@@ -31,7 +31,8 @@ _DOCUMENTATION = {
     "subsample": """float
         The share of the rows that each round draws, without replacement.""",
     "init": """estimator, "zero" or None
-        What the first round corrects: an estimator's predictions, 0, or the best constant.""",
+        What the first round corrects: an estimator's predictions, 0, or the best constant.
+        A warm start keeps that of the first fit.""",
 }
 
 
@@ -119,13 +120,13 @@ class GradientBoosting(Boosted):
         X = self._foreign_query(X)
         return _initial_scores(self._init, X, self._recipe["rule"], self._classes)
 
-    def _decision_scale(self) -> tuple[float, float]:
+    def _additive_model(self, action: str) -> Model:
         if not self._engine_predicts:
             raise ValueError(
                 f"This model adds its trees to the predictions of {type(self._init).__name__}, "
                 "so the trees alone do not describe it. Fit it with init=None."
             )
-        return super()._decision_scale()
+        return super()._additive_model(action)
 
     def _attributes(
         self, history: dict[str, Array], rounds: Rounds, specs: list[Any]

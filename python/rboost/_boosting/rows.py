@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 from .._base import Array
-from .._input import Targets, take
+from .._input import Targets, as_array_or_csr, take
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,8 @@ class Rows:
             return self.readable
         if not isinstance(self.readable, tuple):
             return take(self.readable, self.index)
-        *arrays, width = self.readable
-        part = sparse.csr_array(tuple(arrays), shape=(len(arrays[2]) - 1, width))[self.index]
-        return part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), width
+        part = as_array_or_csr(self.readable)[self.index]
+        return part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), part.shape[1]
 
     def select(self, positions: Array) -> "Rows":
         return replace(

@@ -19,16 +19,20 @@ from .stages import Rounds
 
 # These rules need each member's answers to fall into a few groups, as a tree's fall into leaves.
 _HARD_RULES = ("SAMME", "modest")
-# The others fit each class against the rest, unless there are two.
+# These fit all the classes at once. The others fit each against the rest, unless there are two.
 _MULTICLASS_RULES = ("SAMME", "SAMME.R")
-ONE_AGAINST_ALL = np.array([0, 1])
 
 
-def start_booster(recipe: dict[str, Any], rows: Rows, base: Array | None) -> Booster:
+def member_labels(rule: str, classes: Array) -> Array:
+    """The labels that a member is fitted to."""
+    return classes if len(classes) == 2 or rule in _MULTICLASS_RULES else np.array([0, 1])
+
+
+def start_booster(recipe: dict[str, Any], rows: Rows, base: Array) -> Booster:
     return Booster(
         target=rows.targets.for_engine(),
         weights=rows.weights,
-        base=None if base is None else base.tolist(),
+        base=base.tolist(),
         initial_scores=rows.offsets,
         **recipe,
     )
@@ -140,8 +144,7 @@ class ForeignTrainer:
             # A classifier learns the working response's sign, each row weighted by its size.
             weights, targets = weights * np.abs(targets), (targets > 0).astype(np.intp)
             weights /= weights.sum()
-        sees_all = len(classes[0]) == 2 or self._rule in _MULTICLASS_RULES
-        labels = classes[0] if sees_all else ONE_AGAINST_ALL
+        labels = member_labels(self._rule, classes[0])
         return labels, labels[targets], weights
 
     def _absorb(self, member: Member, weights: Array, targets: Array) -> Member:
@@ -159,6 +162,7 @@ class ForeignTrainer:
         return replace(member, weight=weight, table=table)
 
     def history(self) -> dict[str, Array]:
+        # Resumed rounds were absorbed like new ones, and so were recorded again.
         return {name: own[self._n_resumed :] for name, own in self.booster.history().items()}
 
     def model(self) -> Rounds:

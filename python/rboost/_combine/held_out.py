@@ -10,9 +10,9 @@ from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._base import Array
+from .._input.rows import take_parameters, take_rows
 from .bagged import with_out_of_bag
 from .layout import Layout
-from .rows import take_parameters, take_rows
 
 Split: TypeAlias = tuple[Array, Array]
 

@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.base import is_regressor
 
 from .._base import Array
+from .._input.answers import positions, spread
 from .bagged import out_of_bag_answers
-from .classes import positions, spread
 
 
 @dataclass(frozen=True)

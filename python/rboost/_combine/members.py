@@ -108,6 +108,8 @@ class NamedMembers:
     def _members_for(self, X: Any) -> dict[str, Any]:
         """The fitted members by name, once X is known to be safe to hand to them."""
         check_is_fitted(self)
+        # Some parameters may be changed after the fit.
+        check_parameters(self, self._rules)
         check_numbered_columns(X, self._numbered_columns, type(self).__name__)
         return self._fitted_members()
 

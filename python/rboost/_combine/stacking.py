@@ -1,6 +1,5 @@
 """Ensembles in which a final estimator learns how to combine the members."""
 
-import warnings
 from typing import Any, Self
 
 import sklearn.ensemble
@@ -8,9 +7,10 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.utils.metaestimators import available_if
 
 from .._base import Array
+from .._errors import warn_user
 from .._input import read_labels, read_values
+from .._input.rows import count_rows
 from .layout import label_probabilities
-from .rows import count_rows
 from .stacking_base import Stacking, final_estimator_has
 
 
@@ -66,7 +66,7 @@ class StackingClassifier(Stacking, sklearn.ensemble.StackingClassifier):
             classes = getattr(attributes["final_estimator_"], "classes_", classes[0])
             if lost := set(targets.classes[0].tolist()).difference(classes):
                 message = f"No held-out row has the classes {sorted(lost)}, so none is predicted."
-                warnings.warn(message, stacklevel=2)
+                warn_user(message)
         self._set_fitted(X, fitted, classes_=classes, **attributes)
         return self
 

@@ -17,12 +17,12 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Array
 from .._errors import UnusableError
 from .._input import Targets, read_weights
+from .._input.rows import take_rows
 from .._parameters import BOOLEAN, NONE, Rule, has_methods, integer, is_integer, one_of
 from .bagged import has_out_of_bag
 from .held_out import Job, Split, held_out_features
 from .layout import Layout
 from .members import NamedMembers, routes_metadata
-from .rows import take_rows
 
 _SPLITS = Rule(
     lambda value: (

@@ -1,6 +1,7 @@
 """Ensembles whose members vote."""
 
 import time
+from collections.abc import Iterable
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,11 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import Array
 from .._core import weighted_median
 from .._input import read_labels, read_values, read_weights
+from .._input.answers import class_scores, positions, scores_classes, spread
+from .._input.rows import count_rows
 from .._parameters import ARRAY, BOOLEAN, NONE, Rule, one_of
-from .classes import positions, spread
 from .members import NamedMembers, is_dropped
 from .ranking import borda_points, leaders, relative_weights
-from .rows import count_rows
 
 
 class _Voting(NamedMembers):
@@ -31,7 +32,7 @@ class _Voting(NamedMembers):
     def _fit_members(
         self, members: dict[str, Any], X: Any, y: Array, fit_params: dict[str, Any]
     ) -> dict[str, Any]:
-        self._member_weights()
+        self._member_weights(self.estimators)
         arguments = self._fit_arguments(list(members), len(y), fit_params)
         fitted = Parallel(n_jobs=self.n_jobs)(
             delayed(_fit_member)(name, member, X, y, arguments[name], self.verbose)
@@ -39,9 +40,9 @@ class _Voting(NamedMembers):
         )
         return dict(zip(members, fitted, strict=True))
 
-    def _member_weights(self) -> Array:
+    def _member_weights(self, named: Iterable[tuple[str, Any]] | None = None) -> Array:
         """Read at each use, so that weights can be tuned without fitting again."""
-        kept = [not is_dropped(member) for _, member in self.estimators]
+        kept = [not is_dropped(member) for _, member in named or self.named_estimators_.items()]
         weights = read_weights(self.weights, len(kept), "weights")
         if weights is not None:
             weights = read_weights(weights[kept], sum(kept), "weights, less the dropped members,")
@@ -168,11 +169,8 @@ def _preferences(member: Any, X: Any, classes: Array) -> Array:
     """Scores that rank the member's classes; if it only predicts, all but one are tied."""
     if hasattr(member, "predict_proba"):
         return np.asarray(member.predict_proba(X))
-    # A one-against-one SVC scores pairs of classes, which is no ranking.
-    scores_pairs = getattr(member, "decision_function_shape", None) == "ovo"
-    if hasattr(member, "decision_function") and not scores_pairs:
-        scores = np.asarray(member.decision_function(X))
-        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if scores_classes(member):
+        return class_scores(member, X)
     return np.asarray(np.reshape(member.predict(X), (-1, 1)) == classes)
 
 

@@ -20,8 +20,9 @@ def save(estimator: TreeModel, path: File) -> None:
     name = type(estimator).__name__
     if estimator._model is None:
         raise UnusableError(
-            f"This {name} cannot be saved: its members are not decision trees, and a model file "
-            "holds only data, never code. Use pickle for this model."
+            f"This {name} cannot be saved: its members are not decision trees (or are boosted "
+            "trees with a class_weight), and a model file holds only data, never code. "
+            "Use pickle for this model."
         )
     document, chunks = encode(estimator, savable_kinds())
     if len(document) > container.LARGEST_DOCUMENT:

@@ -1,7 +1,7 @@
 """Turns users' features, targets and weights into what the engine reads."""
 
-from .features import Matrix, count_rows, read_features, read_training_features
-from .foreign import read_foreign_features, read_foreign_training_features, take
+from .features import Matrix, as_array_or_csr, count_rows, read_features, read_training_features
+from .foreign import copy_input_tags, read_foreign_features, read_foreign_training_features, take
 from .schema import Column, Schema
 from .targets import Targets, decode_labels, read_labels, read_values
 from .weights import class_factors, read_weights, with_class_weight
@@ -11,7 +11,9 @@ __all__ = [
     "Matrix",
     "Schema",
     "Targets",
+    "as_array_or_csr",
     "class_factors",
+    "copy_input_tags",
     "count_rows",
     "decode_labels",
     "read_features",

@@ -87,7 +87,13 @@ def read_features(X: Any, schema: Schema, owner: str, check_labels: bool = True)
 
 
 def count_rows(matrix: Matrix) -> int:
-    return len(matrix[2]) - 1 if isinstance(matrix, tuple) else len(matrix)
+    return len(matrix[2]) - 1 if isinstance(matrix, tuple) else int(matrix.shape[0])
+
+
+def as_array_or_csr(matrix: Matrix) -> Any:
+    if isinstance(matrix, tuple):
+        return sparse.csr_array(matrix[:3], shape=(count_rows(matrix), matrix[3]))
+    return matrix
 
 
 def training_schema(table: Table, owner: str, earlier: Schema | None) -> Schema:

@@ -6,6 +6,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 from scipy import sparse
+from sklearn.utils import get_tags
 
 from .columns import Array
 from .features import training_schema
@@ -19,7 +20,8 @@ def read_foreign_training_features(
     """X as a frame, an array or a CSR matrix, its schema and its number of rows."""
     if not isinstance(categorical_features, str):
         raise ValueError(
-            f"categorical_features applies only when the estimator of {owner} is a decision tree."
+            f"categorical_features applies only when the estimator of {owner} is a decision tree "
+            "(and, for boosting, has no class_weight)."
         )
     table = open_table(X)
     return _indexable(table.source), training_schema(table, owner, earlier), table.shape[0]
@@ -50,3 +52,11 @@ def take(X: Any, rows: Array | None = None, columns: Array | None = None) -> Any
         return (frame if rows is None else frame[rows]).to_native()
     X = X if rows is None else X[rows]
     return X if columns is None else X[:, columns]
+
+
+def copy_input_tags(member: Any, tags: Any) -> Any:
+    """An ensemble takes sparse input and NaN if its member does."""
+    if hasattr(member, "__sklearn_tags__"):
+        own = get_tags(member).input_tags
+        tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+    return tags

@@ -1,12 +1,13 @@
 """What a fitted model remembers about its features."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+
+from .._errors import warn_user
 
 Plain: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["category", "datetime", "zoned datetime", "duration"]
@@ -100,11 +101,11 @@ class Schema:
         # The wording is scikit-learn's, since users' warning filters match on it.
         if has_names and not had_names:
             message = f"X has feature names, but {owner} was fitted without feature names"
-            warnings.warn(message, stacklevel=2)
+            warn_user(message)
         elif had_names and (labels is None or labels == list(range(len(labels)))):
             if not self.labels_optional:
                 message = f"X does not have valid feature names, but {owner} was fitted with"
-                warnings.warn(f"{message} feature names", stacklevel=2)
+                warn_user(f"{message} feature names")
         elif labels is not None and self.labels is not None:
             given = [as_plain(label) for label in labels]
             if given != self.labels:

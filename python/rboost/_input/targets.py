@@ -1,6 +1,5 @@
 """y as class codes or as values, with one column per output."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -13,7 +12,7 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from .._core import LIMITS, Target
-from .._errors import UnusableError
+from .._errors import UnusableError, warn_user
 from .columns import Array, Coded, RawColumn, Times, code_objects, factorize, rounded_floats
 from .tables import as_array, from_narwhals, from_pandas, open_table
 
@@ -118,7 +117,7 @@ def _read_outputs(y: Any, n_rows: int, multi_output: bool, warn: bool) -> list[A
         )
     if warn and shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected; pass y.ravel()."
-        warnings.warn(message, DataConversionWarning, stacklevel=2)
+        warn_user(message, DataConversionWarning)
     return [raw.values if isinstance(raw, Times) else raw for raw in raw_columns]
 
 
@@ -199,10 +198,9 @@ def _check_classes(classes: Array, n_rows: int) -> None:
     if len(classes) > LIMITS["classes"]:
         raise ValueError(f"y has {len(classes)} classes, and the limit is {LIMITS['classes']}.")
     if n_rows > 20 and len(classes) > round(n_rows / 2):
-        warnings.warn(
+        warn_user(
             f"The number of unique classes is greater than 50% of the number of samples "
-            f"({len(classes)} in {n_rows}); y may be meant for a regressor.",
-            stacklevel=2,
+            f"({len(classes)} in {n_rows}); y may be meant for a regressor."
         )
 
 

@@ -11,7 +11,7 @@ from distributed import Future
 from scipy import sparse
 
 from .._base import Array
-from .._input import Matrix, Schema, read_features
+from .._input import Matrix, Schema, as_array_or_csr, read_features
 from ._partitions import Partitions
 from ._run import Run, new_name
 from ._survey import Reader, strata
@@ -63,9 +63,7 @@ def _deal(
     weights: Any,
 ) -> list[Piece]:
     matrix, _, targets, weights = reader.read(X, y, weights)
-    if isinstance(matrix, tuple):
-        matrix = sparse.csr_array(matrix[:3], shape=(len(targets.values), matrix[3]))
-    whole = Piece(matrix, targets.values, weights)
+    whole = Piece(as_array_or_csr(matrix), targets.values, weights)
     if n_shares == 1:
         return [whole]
 

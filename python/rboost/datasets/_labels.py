@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import check_argument
 from .._base import Array
-from .._combine.rows import count_rows, take_rows
 from .._input import read_labels
+from .._input.rows import count_rows, take_rows
 from .._parameters import NONE, integer, number
 from .._runtime import RandomState
 from ._random import random_source

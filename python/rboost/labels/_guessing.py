@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import clone
 
 from .._base import Array
-from .._combine.classes import spread
 from .._combine.ranking import best_per_group
-from .._combine.rows import take_parameters, take_rows
+from .._input.answers import spread
+from .._input.rows import take_parameters, take_rows
 from ._codes import MISSING
 
 # Rounds stop once held-out accuracy is this many standard errors below that of the labels alone.

@@ -10,8 +10,8 @@ from .._bagging import RandomForestClassifier
 from .._base import Array
 from .._combine.bagged import has_out_of_bag, out_of_bag_answers, with_out_of_bag
 from .._combine.ranking import TIE_TOLERANCE, best_per_group
-from .._combine.rows import count_rows
 from .._input import read_labels
+from .._input.rows import count_rows
 from ._frames import Backend, to_frame
 
 # Added to both shares of a score, so that among labels without a vote the strongest rival leads.

@@ -15,9 +15,10 @@ from .._bagging.votes import VotingBag
 from .._base import Array, TreeModel
 from .._combine.members import is_dropped
 from .._combine.ranking import relative_weights
-from .._combine.rows import count_rows, take_rows
 from .._input import read_weights, take
+from .._input.answers import class_scores
 from .._input.columns import factorize
+from .._input.rows import count_rows, take_rows
 from .._parameters import is_integer
 
 
@@ -81,11 +82,10 @@ def _class_scores(model: Any, X: Any, *methods: str) -> Array:
             f"This strategy needs {' or '.join(methods)}, which {type(model).__name__} lacks. "
             "For a regressor or a hard vote, use strategy='disagreement'."
         )
-    scores = getattr(model, method)(X)
+    scores = model.predict_proba(X) if method == "predict_proba" else class_scores(model, X)
     if isinstance(scores, list):
         raise ValueError("select_queries needs a model with one output.")
-    scores = np.asarray(scores)
-    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    return np.asarray(scores)
 
 
 def _disagreement(model: Any, X: Any) -> Array:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -17,8 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._base import Array, log_shares
 from .._combine.members import routes_metadata, unfitted_state
-from .._combine.rows import count_rows, take_rows
-from .._input import read_weights
+from .._input import copy_input_tags, read_weights
+from .._input.rows import count_rows, take_rows
 from .._parameters import (
     BOOLEAN,
     NONE,
@@ -151,11 +150,7 @@ class SemiSupervised(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, metacla
         return router.add(estimator=self.estimator, method_mapping=mapping)
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if hasattr(self.estimator, "__sklearn_tags__"):
-            own = get_tags(self.estimator).input_tags
-            tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
-        return tags
+        return copy_input_tags(self.estimator, super().__sklearn_tags__())
 
 
 def _weight_argument(estimator: Any) -> tuple[str, bool]:

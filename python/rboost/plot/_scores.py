@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from .._base import Array
 from .._describe.nodes import class_names_of
 from .._input import read_values
+from .._input.answers import class_scores
 from .._input.tables import open_table
 from . import _style as style
 from ._models import class_codes, named_models, require, target_name
@@ -184,5 +185,4 @@ def _class_scores(model: Any, X: Any) -> Array:
     if hasattr(model, "predict_proba"):
         return np.asarray(model.predict_proba(X))
     require(model, "decision_function", "roc", "probabilities or scores")
-    scores = np.asarray(model.decision_function(X))
-    return scores.reshape(len(scores), -1)
+    return class_scores(model, X)

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
-from .._input.columns import factorize
+from .columns import Array, factorize
 
 
 def positions(labels: Any, classes: Array) -> Array:
@@ -29,3 +28,20 @@ def spread(columns: Any, own_classes: Any, classes: Array, fill: float = 0.0) ->
     result = np.full((len(columns), len(classes)), fill)
     result[:, positions(own_classes, classes)] = columns
     return result
+
+
+def scores_classes(model: Any) -> bool:
+    """Whether it has a `decision_function` that scores the classes, and not pairs of them."""
+    is_pairwise = getattr(model, "decision_function_shape", None) == "ovo"
+    return hasattr(model, "decision_function") and not (is_pairwise and len(model.classes_) > 2)
+
+
+def class_scores(model: Any, X: Any) -> Array:
+    """`decision_function`, with a column for each class."""
+    if not scores_classes(model):
+        raise ValueError(
+            f"This {type(model).__name__} scores pairs of classes, which does not rank them. "
+            "Set decision_function_shape='ovr'."
+        )
+    scores = np.asarray(model.decision_function(X))
+    return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores

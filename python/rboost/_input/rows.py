@@ -5,8 +5,8 @@ from typing import Any
 from narwhals.dependencies import is_pandas_series
 from sklearn.utils import indexable
 
-from .._base import Array
-from .._input import take
+from .columns import Array
+from .foreign import take
 
 
 def count_rows(X: Any) -> int:
