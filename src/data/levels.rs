@@ -6,6 +6,7 @@
 //! whose values lie too close for that to be accurate looks them up after all.
 
 use super::Real;
+use crate::runtime::gather::prefetch;
 
 /// Lists up to this long stay in cache.
 const SHORT: usize = 256;
@@ -113,6 +114,10 @@ impl Levels {
             return spaced_at_most(value as f32).max(low).min(high - 1);
         }
         let (low, high) = (self.place(low), self.place(high));
+        match &self.values {
+            Values::Single(values) => fetch_short(&values[low as usize - 1..high as usize]),
+            Values::Double(values) => fetch_short(&values[low as usize - 1..high as usize]),
+        }
         self.rank(self.place_at_most(between(self.value(low), self.value(high), share), low, high))
     }
 
@@ -157,6 +162,14 @@ impl Levels {
             Values::Double(values) => values[span].partition_point(|&v| v <= limit),
         };
         low + passed as u32
+    }
+}
+
+/// With many columns even short lists are out of cache, and a search would wait for line after line.
+#[inline(always)]
+fn fetch_short<T>(values: &[T]) {
+    if (32..SHORT).contains(&values.len()) {
+        (0..16).for_each(|part| prefetch(values, part * values.len() / 16));
     }
 }
 
