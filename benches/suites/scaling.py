@@ -32,7 +32,10 @@ def run(bench: Bench) -> None:
     """Fit on a million rows and on a tenth of them, then on few rows a thousand times."""
 
     def measure(task: Task, name: str) -> Measurement:
-        return bench.fit("rboost", replace(task, max_rows=100_000) if name == TENTH else task)
+        # A process's first fit pays for fresh memory. A short fit is repeated anyway; without
+        # repeats, the long one alone would be timed on its first run.
+        sized = replace(task, max_rows=100_000) if name == TENTH else task
+        return bench.fit("rboost", sized, repeats=3)
 
     rows = [
         Row(task.workload, f"{task.kind} of {task.size}", partial(measure, task)) for task in TASKS
@@ -41,7 +44,8 @@ def run(bench: Bench) -> None:
         Target(each=16, against=(TENTH,), ceiling=True),
         Target(each=11, against=(TENTH,), quantity="memory", ceiling=True),
     ]
-    bench.compare("Ten times the rows", rows, [TENTH], targets)
+    note = "Both sizes get the best of at least three fits in one process."
+    bench.compare("Ten times the rows", rows, [TENTH], targets, note)
     _check_growth(bench)
 
 
