@@ -8,6 +8,7 @@ from scipy import sparse, stats
 from sklearn import ensemble
 from sklearn.datasets import load_wine
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
+from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
@@ -113,5 +114,8 @@ def test_bad_input_is_named(model, n, strategy, message):
 
 def test_scores_of_pairs_of_classes_are_refused():
     X, y = load_wine(return_X_y=True)
-    with pytest.raises(ValueError, match="pairs of classes"):
-        select_queries(SVC(decision_function_shape="ovo").fit(X, y), X, 3)
+    pairwise = SVC(decision_function_shape="ovo")
+    pipeline = make_pipeline(StandardScaler(), pairwise)
+    for model in (pairwise, pipeline, GridSearchCV(pipeline, {"svc__C": [1]})):
+        with pytest.raises(ValueError, match="pairs of classes"):
+            select_queries(model.fit(X, y), X, 3)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 
 from .columns import Array, factorize
 
@@ -32,8 +33,15 @@ def spread(columns: Any, own_classes: Any, classes: Array, fill: float = 0.0) ->
 
 def scores_classes(model: Any) -> bool:
     """Whether it has a `decision_function` that scores the classes, and not pairs of them."""
-    is_pairwise = getattr(model, "decision_function_shape", None) == "ovo"
+    is_pairwise = getattr(_innermost(model), "decision_function_shape", None) == "ovo"
     return hasattr(model, "decision_function") and not (is_pairwise and len(model.classes_) > 2)
+
+
+def _innermost(model: Any) -> Any:
+    """The estimator that answers for a pipeline or a search."""
+    if isinstance(model, Pipeline):
+        return _innermost(model[-1])
+    return _innermost(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def class_scores(model: Any, X: Any) -> Array:
