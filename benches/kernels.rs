@@ -32,7 +32,7 @@ fn kernels(harness: &mut Harness) {
         (settings.split.max_features, settings.split.tuning) = (4, tuning);
         grow_forest(&dataset, &target, &settings, &sampling, 0, 0..n_trees, control).unwrap()
     };
-    let no_masks = Tuning { mask_work: 0, mask_blocks: 0, ..Tuning::default() };
+    let no_masks = Tuning { mask_work: 0, mask_blocks: 0, twig_rows: 0, ..Tuning::default() };
     harness.bench_function("grow a tree", |timer| timer.iter(|| grow(Tuning::default(), 1)));
     harness
         .bench_function("grow a tree, histograms only", |timer| timer.iter(|| grow(no_masks, 1)));

@@ -198,3 +198,12 @@ def test_permutation_importance_needs_the_training_rows_and_a_bootstrap():
         RandomForestClassifier(3).fit(X, y).oob_permutation_importance(X[:9], y[:9])
     with pytest.raises(ValueError, match="bootstrap=True"):
         ExtraTreesClassifier(3).fit(X, y).oob_permutation_importance(X, y)
+
+
+def test_a_row_may_be_drawn_hundreds_of_times():
+    X, y = [[0.0], [1.0], [2.0]], [0.0, 1.0, 2.0]
+    model = RandomForestRegressor(2, max_samples=2000, random_state=0).fit(X, y)
+    for member, drawn in zip(model.estimators_, model.estimators_samples_, strict=True):
+        weights = member.tree_.weighted_n_node_samples[member.apply(X)]
+        assert_array_equal(weights, np.bincount(drawn))
+        assert weights.sum() == 2000

@@ -162,8 +162,8 @@ pub fn spans(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
     ends.iter().map(move |&end| std::mem::replace(&mut start, end as usize)..end as usize)
 }
 
-/// The power of two that brings `total` between 2⁴⁸ and 2⁵⁰, if there is one. It moves in steps of four, so that it
-/// seldom changes from one boosting round to the next.
+/// The power of two that brings `total` between 2⁴⁸ and 2⁵⁰, if there is one. It moves in steps of
+/// four, so that it seldom changes from one boosting round to the next.
 #[inline]
 pub(super) fn scale_for(total: f64) -> f64 {
     power_of_two(49 - (exponent(total) | 1))

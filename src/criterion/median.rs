@@ -17,7 +17,6 @@ fn total(pairs: &[(f64, f64)]) -> f64 {
 }
 
 fn quantile_position(pairs: &mut [(f64, f64)], wanted: f64) -> usize {
-    // Rounding in the sums must not pass over a value that reaches the share exactly.
     let mut missing = wanted * (1.0 - SLACK);
     let (mut start, mut end) = (0, pairs.len());
     while end - start > 1 {

@@ -121,7 +121,7 @@ impl DenseRanks {
             _ if rows.len() >= 64 => return column.gather(rows, ranks),
             _ => (&column.bytes[..], column.width),
         };
-        let (mask, last_row) = (u32::MAX >> (32 - 8 * column.width), self.n_rows - 1);
+        let (mask, last_row) = (column.mask(), self.n_rows - 1);
         gather::map_places(
             ranks,
             rows,
@@ -208,7 +208,7 @@ impl<const N: usize> Few<'_, N> {
             Some(table) => (&table[column.offset_in_row..], 1),
             None => (&column.bytes[..], column.width),
         };
-        let mask = u32::MAX >> (32 - 8 * column.width);
+        let mask = column.mask();
         // SAFETY: `few` clamps the rows, and both tables hold every row's rank and then `SLACK`.
         move |at| unsafe { read_word(bytes, self.starts[at] * stride) & mask }
     }
@@ -224,6 +224,12 @@ unsafe fn read_word(bytes: &[u8], at: usize) -> u32 {
 }
 
 impl Column {
+    /// The bits of a word that hold a rank.
+    #[inline(always)]
+    fn mask(&self) -> u32 {
+        u32::MAX >> (32 - 8 * self.width)
+    }
+
     #[inline(never)]
     fn gather(&self, rows: &[u32], ranks: &mut [u32]) {
         fn read<const WIDTH: usize>(bytes: &[u8], rows: &[u32], ranks: &mut [u32]) {

@@ -37,10 +37,7 @@ impl Ranker {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
         } else if whole && high - low < 2.0 * values.len() as f64 {
             self.count(values, low, (high - low) as usize + 1);
-        } else if !(values.len() <= MOST_COMPARED
-            && cpu::has_wide_vectors()
-            && self.compare(values))
-        {
+        } else if !self.compare(values) {
             self.sort(values, low, high);
         }
         Ok((Levels::new(&self.distinct), &self.ranks[..values.len()]))
@@ -56,8 +53,12 @@ impl Ranker {
         self.close_gaps(values.len(), span, |offset| low + offset as f64);
     }
 
-    /// Counts the values below each, as float32. Fails if that merges two of them.
+    /// Counts the values below each, as float32. Fails if that merges two of them, or would
+    /// be slower than a sort.
     fn compare<T: Real>(&mut self, values: &[T]) -> bool {
+        if values.len() > MOST_COMPARED || !vectorized!(simd => cpu::is_wide(simd)) {
+            return false;
+        }
         let (len, padded) = (values.len(), values.len().next_multiple_of(16));
         let (keys, ranks) = (scratch(&mut self.keys, padded), scratch(&mut self.ranks, padded));
         vectorized!(simd => {

@@ -4,7 +4,8 @@ use super::narrow::Narrowing;
 use crate::data::{Matrix, Real, View, infinity_error};
 use crate::error::Result;
 use crate::runtime::memory;
-use ndarray::s;
+use ndarray::{ArrayView2, Axis, s};
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -105,34 +106,10 @@ impl<'a> Reader<'a> {
             self.buffer = memory::zeroed(n_words, 1)?;
         }
         let buffer: &mut [T] = bytemuck::cast_slice_mut(&mut self.buffer);
-        let places = self.narrowing.as_ref().map(|own| &own.places[..]);
-        let place_of = |column: usize| places.map_or(column, |places| places[column] as usize);
-        let mut any_missing = false;
+        let (narrowing, mut any_missing) = (self.narrowing.as_deref(), false);
         match view {
             View::Dense(array) => {
-                let is_unread = |column: usize| places.is_some() && place_of(column) == width - 1;
-                // A few rows at a time, so that the lines written stay in cache.
-                for (start, out) in
-                    rows.clone().step_by(64).zip(buffer[..len].chunks_mut(64 * width))
-                {
-                    let part = array.slice(s![start..start + out.len() / width, ..]);
-                    for feature in (0..part.ncols()).filter(|&feature| !is_unread(feature)) {
-                        let (column, place) = (part.column(feature), place_of(feature));
-                        (0..column.len()).for_each(|row| out[row * width + place] = column[row]);
-                    }
-                }
-                if places.is_none() {
-                    any_missing = has_missing(&buffer[..len], |at| at % width)?;
-                } else {
-                    for (feature, column) in
-                        array.slice(s![rows, ..]).columns().into_iter().enumerate()
-                    {
-                        any_missing |= match column.as_slice() {
-                            Some(values) => has_missing(values, |_| feature)?,
-                            None => has_missing(&column.to_vec(), |_| feature)?,
-                        };
-                    }
-                }
+                any_missing = copy_rows(array.slice(s![rows, ..]), narrowing, &mut buffer[..len])?;
             }
             View::Sparse(csr) => {
                 // Going by the entries pays only where they are far fewer than the places.
@@ -144,8 +121,10 @@ impl<'a> Reader<'a> {
                 self.written.clear();
                 for (at, row) in rows.enumerate() {
                     csr.for_each(row, |column, value| {
-                        buffer[at * width + place_of(column)] = value;
-                        self.written.push(at * width + place_of(column));
+                        let place =
+                            at * width + Narrowing::place(narrowing, column as u32) as usize;
+                        buffer[place] = value;
+                        self.written.push(place);
                         any_missing |= value.into().is_nan();
                     })?;
                 }
@@ -153,6 +132,33 @@ impl<'a> Reader<'a> {
         }
         Ok((&buffer[..len], any_missing))
     }
+}
+
+/// Writes the rows one after the other, and tells whether any value is missing.
+fn copy_rows<T: Real>(
+    rows: ArrayView2<T>,
+    narrowing: Option<&Narrowing>,
+    out: &mut [T],
+) -> Result<bool> {
+    let width = out.len() / rows.nrows();
+    let places = (0..rows.ncols())
+        .map(|feature| (feature, Narrowing::place(narrowing, feature as u32) as usize));
+    let read = places.filter(|&(_, place)| narrowing.is_none() || place < width - 1);
+    // A few rows at a time, so that the lines written stay in cache.
+    for (part, out) in rows.axis_chunks_iter(Axis(0), 64).zip(out.chunks_mut(64 * width)) {
+        for (feature, place) in read.clone() {
+            let column = part.column(feature);
+            (0..column.len()).for_each(|row| out[row * width + place] = column[row]);
+        }
+    }
+    if narrowing.is_none() {
+        return has_missing(out, |at| at % width);
+    }
+    // The columns that were left out must not hold infinity either.
+    rows.columns().into_iter().enumerate().try_fold(false, |any, (feature, column)| {
+        let values = column.as_slice().map_or_else(|| Cow::Owned(column.to_vec()), Cow::Borrowed);
+        Ok(any | has_missing(&values, |_| feature)?)
+    })
 }
 
 fn has_missing<T: Real>(values: &[T], column_at: impl Fn(usize) -> usize) -> Result<bool> {

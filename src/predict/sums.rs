@@ -2,6 +2,7 @@
 
 use super::sweep::{Column, MOST_LEAVES, ROWS, TOGETHER};
 use crate::model::Model;
+use crate::runtime::cpu;
 use fearless_simd::{f64x8, prelude::*, u8x64};
 
 pub struct Sums {
@@ -45,7 +46,7 @@ impl Sums {
             &self.values[start..].as_chunks().0[0]
         });
         // A shuffle across narrower registers costs more than the loads that it saves.
-        if self.fit_a_vector && S::f64s::LEN >= 8 {
+        if self.fit_a_vector && cpu::is_wide(simd) {
             add_by_shuffling(simd, &leaves[..trees.len()], tables, scores);
         } else {
             match trees.len() {

@@ -29,12 +29,9 @@ pub fn level() -> Level {
 }
 
 /// Whether a vector holds 64 bytes.
-#[inline]
-pub fn has_wide_vectors() -> bool {
-    fn is_wide<S: Simd>(_: S) -> bool {
-        S::u8s::LEN >= 64
-    }
-    vectorized!(simd => is_wide(simd))
+#[inline(always)]
+pub fn is_wide<S: Simd>(_: S) -> bool {
+    S::u8s::LEN >= 64
 }
 
 #[cfg(test)]
