@@ -1,25 +1,26 @@
-"""Writes one model of every kind in the current format, with its predictions on generated rows.
+"""Writes models of every kind in the current format, with their predictions on generated rows.
 
 Run as `python tests/saved/make.py` when the format version rises. The folders of released
-versions must never change: they stand for the files that users have.
+versions must never change: they stand for the files and pickles that users have.
 """
 
 import json
+import pickle
 import sys
 from pathlib import Path
 
 HERE = Path(__file__).parent
 
 
-def main():
-    sys.path.insert(0, str(HERE.parent))
-    from model_kinds import KINDS, fitted, new_rows, outputs
-    from rboost._files.version import FORMAT_VERSION
+def write_json(path, content):
+    path.write_text(json.dumps(content) + "\n")
 
-    folder = HERE / f"v{FORMAT_VERSION}"
-    folder.mkdir(exist_ok=True)
+
+def write_every_kind(folder):
+    from model_kinds import KINDS, fitted, new_rows, outputs
+
     rows = new_rows(16, on_frame=True)
-    (folder / "rows.json").write_text(json.dumps(rows.to_dict("list")) + "\n")
+    write_json(folder / "rows.json", rows.to_dict("list"))
     for kind in KINDS:
         model = fitted(kind, on_frame=True, n_rows=80)
         model.save(folder / f"{kind}.rboost")
@@ -28,7 +29,29 @@ def main():
             "predict": model.predict(rows).tolist(),
             "outputs": outputs(model, rows).tolist(),
         }
-        (folder / f"{kind}.json").write_text(json.dumps(expected) + "\n")
+        write_json(folder / f"{kind}.json", expected)
+
+
+def write_category_kinds(folder):
+    from category_kinds import PICKLED, SAVED_AS_FILES, describe, fit
+
+    for kind, estimator in PICKLED.items():
+        model = fit(estimator)
+        (folder / f"{kind}.pickle").write_bytes(pickle.dumps(model))
+        if kind in SAVED_AS_FILES:
+            model.save(folder / f"{kind}.rboost")
+        write_json(folder / f"{kind}.json", describe(model))
+
+
+def main():
+    sys.path.insert(0, str(HERE.parent))
+    from rboost._files.version import FORMAT_VERSION
+
+    for suffix, write in (("", write_every_kind), ("-categories", write_category_kinds)):
+        folder = HERE / f"v{FORMAT_VERSION}{suffix}"
+        if not folder.exists():
+            folder.mkdir()
+            write(folder)
 
 
 if __name__ == "__main__":
