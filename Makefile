@@ -1,4 +1,4 @@
-# Everything is installed into .venv; only Python 3.11+ and Rust are needed beforehand.
+# Everything is installed into .venv; only Python 3.14 and Rust 1.100 are needed beforehand.
 PYTHON ?= python3
 BIN := .venv/bin
 ENGINE := $(shell find src -name '*.rs') Cargo.toml Cargo.lock

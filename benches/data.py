@@ -24,7 +24,7 @@ class Data:
     n_classes: int
     weights: NDArray[np.float64] | None = None
 
-    def head(self, n_rows: int | None) -> "Data":
+    def head(self, n_rows: int | None) -> Data:
         """The same with only the first training rows."""
         weights = None if self.weights is None else self.weights[:n_rows]
         return replace(self, X=self.X[:n_rows], y=self.y[:n_rows], weights=weights)

@@ -13,20 +13,17 @@ import traceback
 import warnings
 from collections.abc import Callable
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 import psutil
 
 from benches.measurement import Measurement, Unavailable
-
-Result = TypeVar("Result")
 
 # The server has imported what every job needs, and has never started a thread pool.
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["benches.jobs", "sklearn.ensemble"])
 
 
-def isolated(job: Callable[[], Result], timeout: float) -> Result | Measurement:
+def isolated[Result](job: Callable[[], Result], timeout: float) -> Result | Measurement:
     """Run a picklable job in a new process; if it gives no result, a measurement says why."""
     receiver, sender = _CONTEXT.Pipe(duplex=False)
     scratch = tempfile.TemporaryDirectory()
@@ -47,7 +44,7 @@ def isolated(job: Callable[[], Result], timeout: float) -> Result | Measurement:
         scratch.cleanup()
 
 
-def attempt(job: Callable[[], Result]) -> Result | Measurement:
+def attempt[Result](job: Callable[[], Result]) -> Result | Measurement:
     """Run a job here, turning its exception into the remark of an empty measurement."""
     try:
         return job()

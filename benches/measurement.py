@@ -38,7 +38,7 @@ class Measurement:
         """Whether the contestant tried and did not finish."""
         return self.remark in ("failed", "timed out")
 
-    def scaled_to(self, size: int) -> "Measurement":
+    def scaled_to(self, size: int) -> Measurement:
         """The estimate for `size` trees or rounds; scores and memory do not carry over."""
         if self.seconds is None or not self.scaled_from:
             return self

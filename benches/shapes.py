@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 
 from benches.data import Data, split
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 Generator = np.random.Generator
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-Kind = Literal[
+type Kind = Literal[
     "DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "AdaBoost", "GradientBoosting",
     "Voting", "Stacking", "GridSearch",
 ]  # fmt: skip

@@ -16,7 +16,7 @@ OLD_VERSION = "1.5.2"
 PEER = f"sklearn, {OLD_VERSION}"
 SPLITS = 5
 
-Grid = dict[str, list[float]]
+type Grid = dict[str, list[float]]
 GRID: Grid = {
     "learning_rate": [tenths / 10 for tenths in range(6, 15)],
     "n_estimators": [600, 700, 800, 900, 1000],

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import IO, TYPE_CHECKING, Any, ClassVar, TypeAlias, TypeVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar, override
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,9 +32,8 @@ from ._runtime import RandomState, thread_count
 if TYPE_CHECKING:
     from onnx import ModelProto
 
-Array = NDArray[Any]
-File: TypeAlias = str | os.PathLike[str] | IO[bytes]
-_T = TypeVar("_T")
+type Array = NDArray[Any]
+type File = str | os.PathLike[str] | IO[bytes]
 
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
@@ -112,9 +111,9 @@ class TreeModel(BaseEstimator):
             state.update(classes_=list(classes), n_classes_=[len(own) for own in classes])
         self.__dict__ = state | attributes
 
-    def _cached(self, name: str, build: Callable[[], _T]) -> _T:
+    def _cached[T](self, name: str, build: Callable[[], T]) -> T:
         """`build()`, kept until the next fit."""
-        cache: dict[str, _T] = self.__dict__.setdefault("_cache", {})
+        cache: dict[str, T] = self.__dict__.setdefault("_cache", {})
         if name not in cache:
             cache[name] = build()
         return cache[name]
@@ -123,6 +122,7 @@ class TreeModel(BaseEstimator):
         """The parameters and the fitted state, as pickles and model files hold them."""
         return {name: value for name, value in self.__dict__.copy().items() if name != "_cache"}
 
+    @override
     def __getstate__(self) -> dict[str, Any]:
         return {"_format": VersionStamp(), **self._state()}
 
@@ -244,7 +244,8 @@ class TreeModel(BaseEstimator):
 
         save(self, path)
 
-    def to_onnx(self, dtype: Any = np.float64) -> "ModelProto":
+    # Quoted, since inspect.signature evaluates annotations and onnx is optional.
+    def to_onnx(self, dtype: Any = np.float64) -> "ModelProto":  # noqa: UP037
         """The fitted model as an ONNX graph, which takes numbers of `dtype`: float64 or float32.
 
         The input is one matrix "X" or, if some categories are text, one (n_samples, 1) input per

@@ -6,7 +6,7 @@ allocations MemoryError. Arrays other than a dense `Matrix` must be C-contiguous
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, Self, TypeAlias, final
+from typing import Any, Literal, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,15 +30,15 @@ __all__ = [
     "weighted_median",
 ]
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Indices: TypeAlias = NDArray[np.uint32]
-_Progress: TypeAlias = Callable[[int], object] | None
+type _Floats = NDArray[np.float64]
+type _Indices = NDArray[np.uint32]
+type _Progress = Callable[[int], object] | None
 
 # CSR without duplicate entries: (data, indices, indptr, number of columns).
-_Csr: TypeAlias = tuple[NDArray[np.float32] | _Floats, NDArray[np.int32], NDArray[np.int64], int]
+type _Csr = tuple[NDArray[np.float32] | _Floats, NDArray[np.int32], NDArray[np.int64], int]
 # Dense: two-dimensional, aligned, native byte order, any strides. NaN is missing; infinity is
 # refused, naming the column's index. A categorical column holds the codes 0, 1, 2...
-_Matrix: TypeAlias = NDArray[np.float32] | _Floats | _Csr
+type _Matrix = NDArray[np.float32] | _Floats | _Csr
 
 __version__: str
 # The largest supported "rows", "columns", "classes", "categories" (per column) and "nodes".

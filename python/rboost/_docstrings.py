@@ -3,9 +3,6 @@
 import inspect
 import textwrap
 from collections.abc import Callable
-from typing import TypeVar
-
-_Class = TypeVar("_Class", bound=type)
 
 # Each entry is the accepted values, a newline, and the meaning.
 CLASS_CRITERION = """{"gini", "entropy", "log_loss"}
@@ -66,13 +63,13 @@ _SHARED = {
 }
 
 
-def document_parameters(**own: str) -> Callable[[_Class], _Class]:
+def document_parameters[Class: type](**own: str) -> Callable[[Class], Class]:
     """Fills the line `{parameters}` of a class's docstring from its constructor's signature.
 
     `own` adds or replaces entries, each as the accepted values, a newline, and the meaning.
     """
 
-    def decorate(cls: _Class) -> _Class:
+    def decorate(cls: Class) -> Class:
         if cls.__doc__ is None:
             return cls
         lines = ["Parameters", "----------"]

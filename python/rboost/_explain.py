@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, override
 
 import numpy as np
 from scipy import sparse
@@ -53,6 +53,7 @@ class Explanation:
             output_names=self.output_names,
         )
 
+    @override
     def __repr__(self) -> str:
         return f"<Explanation with values of shape {self.values.shape}>"
 

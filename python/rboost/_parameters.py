@@ -19,7 +19,7 @@ class Rule:
     allows: Callable[[Any], bool]
     wording: str
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(
             lambda value: self.allows(value) or other.allows(value),
             f"{self.wording} or {other.wording}",
@@ -46,7 +46,7 @@ def integer(low: int) -> Rule:
     return Rule(lambda value: is_integer(value) and value >= low, f"an integer from {low} up")
 
 
-Brackets = Literal["[]", "[)", "(]", "()"]
+type Brackets = Literal["[]", "[)", "(]", "()"]
 
 
 def number(low: float, high: float = math.inf, brackets: Brackets = "[)") -> Rule:

@@ -6,14 +6,14 @@ import sys
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
 
 from ._parameters import N_JOBS
 
-RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+type RandomState = int | np.random.RandomState | np.random.Generator | None
 
 _QUIET_SECONDS = 2.0
 _MOST_THREADS_PER_CORE = 4

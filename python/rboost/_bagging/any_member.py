@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 from sklearn import get_config
@@ -49,6 +49,7 @@ class AnyMemberBag(Bag):
     def _estimator(self) -> Any:
         return self._default_estimator() if self.estimator is None else self.estimator
 
+    @override
     def _tree_spec(self) -> TreeSpec | None:
         estimator = self._estimator()
         spec = native_spec(estimator, self.categorical_features)
@@ -58,6 +59,7 @@ class AnyMemberBag(Bag):
             raise ValueError(f"estimator must be a classifier; got {type(estimator).__name__}.")
         return None
 
+    @override
     def _feature_draws(self, n_features: int) -> tuple[int | None, bool]:
         if not is_integer(self.max_features):
             count = max(1, int(self.max_features * n_features))
@@ -119,6 +121,7 @@ class AnyMemberBag(Bag):
             totals = foreign.out_of_bag_totals(members, batches, X, targets, ask)
         self._set_bag(None, schema, targets, batches, totals, _members=members, _template=template)
 
+    @override
     def _set_fitted(self, *state: Any, **attributes: Any) -> None:
         attributes = {"_members": None, "_template": None} | attributes
         super()._set_fitted(*state, **attributes)
@@ -155,6 +158,7 @@ class AnyMemberBag(Bag):
             total, count = total + answer, count + 1
         return np.asarray(total / count)
 
+    @override
     def _permutation_rises(self, X: Any, y: Any) -> Array:
         if self._members is None:
             return super()._permutation_rises(X, y)
@@ -163,11 +167,13 @@ class AnyMemberBag(Bag):
         return foreign.permutation_rises(self._members, self._batches, X, targets)
 
     @property
+    @override
     def estimator_(self) -> Any:
         """An unfitted estimator with the members' parameters."""
         return super().estimator_ if self._members is None else self._template
 
     @property
+    @override
     def estimators_(self) -> Sequence[Any]:
         """The fitted members. Each reads the columns given by `estimators_features_`."""
         return super().estimators_ if self._members is None else self._members
@@ -193,6 +199,7 @@ class AnyMemberBag(Bag):
             mapping.add(caller=caller, callee=callee)
         return MetadataRouter(owner=self).add(estimator=estimator, method_mapping=mapping)
 
+    @override
     def __sklearn_tags__(self) -> Any:
         return copy_input_tags(self.estimator, super().__sklearn_tags__())
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
 import numpy as np
 from sklearn.base import RegressorMixin
@@ -31,7 +31,7 @@ _document = document_parameters(
 )
 
 
-def _members_have_decision_function(bag: "BaggingClassifier") -> bool:
+def _members_have_decision_function(bag: BaggingClassifier) -> bool:
     return hasattr(bag._members[0] if bag._members else bag.estimator, "decision_function")
 
 
@@ -79,6 +79,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _member_methods(self, estimator: Any) -> dict[str, str]:
         is_soft = self.voting == "soft" and hasattr(estimator, "predict_proba")
         vote = "predict_proba" if is_soft else "predict"
@@ -90,6 +91,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
             "decision_function": "decision_function",
         }
 
+    @override
     def _ask(self, method: str, classes: Sequence[Array], params: Any) -> foreign.Answer:
         if method == "decision_function":
             return foreign.ask_decisions(classes[0], params)
@@ -162,9 +164,11 @@ class BaggingRegressor(RegressorMixin, AnyMemberBag):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _member_methods(self, estimator: Any) -> dict[str, str]:
         return {"predict": "predict"}
 
+    @override
     def _ask(self, method: str, classes: Sequence[Array], params: Any) -> foreign.Answer:
         return foreign.ask_values(params)
 

@@ -7,7 +7,7 @@ a `Plan`, the plan grows any range of members, and `_finish` joins the ranges.
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, override
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from .._tree import Ensemble, LazyMembers, TreeSpec, fitted_member, unfitted_tre
 from . import out_of_bag
 from .plan import ROWS_UNKNOWN, Batch, Draws, Plan, appended, member_features, member_rows
 
-OobScore: TypeAlias = bool | Callable[[Array, Array], float]
+type OobScore = bool | Callable[[Array, Array], float]
 
 
 class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
@@ -65,6 +65,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
     def _hard_votes(self, classes: Sequence[Array]) -> list[int] | None:
         return None
 
+    @override
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if self.n_estimators > LIMITS["nodes"]:
@@ -213,6 +214,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         return unfitted_tree(_member_spec(spec))
 
     @property
+    @override
     def estimators_(self) -> Sequence[Any]:
         """The fitted members, as a read-only sequence."""
         return self._cached("estimators_", self._lazy_trees)

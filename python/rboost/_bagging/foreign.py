@@ -19,7 +19,7 @@ from .._tree import seeded_clone
 from .plan import Batch, member_features, member_rows
 
 # What a member predicts for X, as (rows, columns).
-Answer = Callable[[Any, Any], Array]
+type Answer = Callable[[Any, Any], Array]
 
 
 def fit_members(

@@ -1,6 +1,6 @@
 """Random forests and extra trees."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
@@ -25,14 +25,17 @@ class Forest(MultiOutputMixin, Bag):
     }
     _splitter: ClassVar[str] = "best"
 
+    @override
     def _check_parameters(self) -> None:
         super()._check_parameters()
         if self.max_samples is not None and not self.bootstrap:
             raise ValueError("max_samples cannot be set if bootstrap=False.")
 
+    @override
     def _tree_spec(self) -> TreeSpec:
         return TreeSpec.of(self, splitter=self._splitter)
 
+    @override
     def _feature_draws(self, n_features: int) -> tuple[int | None, bool]:
         return None, False
 
@@ -86,6 +89,7 @@ class ForestClassifier(VotingBag, Forest):
         """The logarithm of `predict_proba`."""
         return log_shares(self.predict_proba(X))
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True

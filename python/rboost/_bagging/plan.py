@@ -38,7 +38,7 @@ class Draws:
     def n_drawable(self) -> int:
         return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
 
-    def with_max_samples(self, max_samples: float | None) -> "Draws":
+    def with_max_samples(self, max_samples: float | None) -> Draws:
         if max_samples is None:
             return self
         n_drawable, is_count = self.n_drawable, is_integer(max_samples)
@@ -82,7 +82,7 @@ class Batch:
     spec: TreeSpec | None
     in_shares: bool = False
 
-    def continues(self, earlier: "Batch") -> bool:
+    def continues(self, earlier: Batch) -> bool:
         if self.in_shares or earlier.in_shares:
             return False
         return (self.seed, self.spec) == (earlier.seed, earlier.spec) and all(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -62,6 +62,7 @@ class AdaBoost(Boosted):
             return self._default_tree
         return replace(self._default_tree, categorical_features=list(self.categorical_features))
 
+    @override
     def _attributes(
         self, history: dict[str, Array], rounds: Rounds, specs: list[Any]
     ) -> dict[str, Any]:
@@ -103,6 +104,7 @@ class AdaBoost(Boosted):
         return unfitted_tree(self._specs[-1][1]) if isinstance(rounds, Model) else rounds.template
 
     @property
+    @override
     def estimators_(self) -> Sequence[Any]:
         """Each round's member, or its list of members if it has one per class."""
         return self._cached("estimators_", self._members)
@@ -120,11 +122,13 @@ class AdaBoost(Boosted):
         )
 
     @property
+    @override
     def feature_importances_(self) -> Array:
         """The members' importances, averaged by their weights."""
         foreign = self._foreign
         return super().feature_importances_ if foreign is None else foreign.importances()
 
+    @override
     def __sklearn_tags__(self) -> Any:
         return copy_input_tags(self.estimator, super().__sklearn_tags__())
 
@@ -197,9 +201,11 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _rule(self) -> dict[str, Any]:
         return {"rule": self.algorithm}
 
+    @override
     def _tree_spec(self) -> TreeSpec | None:
         spec = self._given_tree()
         if spec is not None and spec.class_weight is not None:
@@ -214,6 +220,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
             )
         return spec
 
+    @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
         classes = training.targets.classes[0]
         logs = np.zeros(len(classes))
@@ -235,17 +242,19 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         shift = 0.0 if n_classes == 2 else -1 / (n_classes - 1)
         return n_classes / (n_classes - 1) / total_weight, shift
 
+    @override
     def _decision_scale(self) -> tuple[float, float]:
         self._fitted_schema()
         return self._scale_at(float(self._history["weight"].sum()))
 
+    @override
     def decision_function(self, X: Any) -> Array:
         """A score per class; for two classes, one score that is positive for the second.
 
         For SAMME it is the weighted mean of the votes, and for the other rules their summed scores.
         """
         scale, shift = self._decision_scale()
-        return super().decision_function(X) * scale + shift
+        return np.asarray(super().decision_function(X) * scale + shift)
 
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """`decision_function` after each round."""
@@ -307,13 +316,16 @@ class AdaBoostRegressor(BoostedRegressor, AdaBoost):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _rule(self) -> dict[str, Any]:
         return {"rule": f"r2_{self.loss}"}
 
+    @override
     def _tree_spec(self) -> TreeSpec | None:
         if hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator):
             raise ValueError(f"estimator must be a regressor; got {type(self.estimator).__name__}.")
         return self._given_tree()
 
+    @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
         return np.zeros(1), None

@@ -31,7 +31,7 @@ from .rows import Rows
 from .stages import Rounds, RunningScores, Stage
 from .trainers import ForeignTrainer, TreeTrainer, member_labels
 
-Trainer = TreeTrainer | ForeignTrainer
+type Trainer = TreeTrainer | ForeignTrainer
 
 # What stays the same when a fitted model is cut short.
 _LINEAGE = ("_recipe", "_specs", "_init", "_set_aside")

@@ -63,7 +63,7 @@ class ForeignModel:
     def tree_weights(self) -> Array:
         return np.array([member.weight for member in self.members])
 
-    def truncated(self, n_rounds: int) -> "ForeignModel":
+    def truncated(self, n_rounds: int) -> ForeignModel:
         return replace(
             self, rounds=self.rounds[:n_rounds], temperatures=self.temperatures[:n_rounds]
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 from sklearn.base import clone, is_classifier
@@ -24,7 +24,7 @@ from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
 from .stages import Rounds
 
-Monitor = Callable[[int, Any, dict[str, Any]], object]
+type Monitor = Callable[[int, Any, dict[str, Any]], object]
 
 _DOCUMENTATION = {
     **SHARED,
@@ -81,12 +81,15 @@ class GradientBoosting(Boosted):
             None if monitor is None else lambda index, so_far: monitor(index, so_far, arguments),
         )
 
+    @override
     def _rule(self) -> dict[str, Any]:
         return {"rule": self.loss, "subsample": float(self.subsample)}
 
+    @override
     def _tree_spec(self) -> TreeSpec:
         return TreeSpec.of(self, criterion="squared_error")
 
+    @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
         if self._resumes:
             return self._fitted_model().base, self._init
@@ -108,18 +111,21 @@ class GradientBoosting(Boosted):
     def _for_init(self, rows: Rows, schema: Schema) -> Any:
         return take(read_foreign_features(rows.source, schema, type(self).__name__), rows.index)
 
+    @override
     def _with_offsets(self, rows: Rows, init: Any, schema: Schema) -> Rows:
         if init is None or isinstance(init, str):
             return rows
         X = self._for_init(rows, schema)
         return replace(rows, offsets=_initial_scores(init, X, self.loss, rows.targets.classes))
 
+    @override
     def _offsets(self, X: Any) -> Array | None:
         if self._engine_predicts:
             return None
         X = self._foreign_query(X)
         return _initial_scores(self._init, X, self._recipe["rule"], self._classes)
 
+    @override
     def _additive_model(self, action: str) -> Model:
         if not self._engine_predicts:
             raise ValueError(
@@ -128,6 +134,7 @@ class GradientBoosting(Boosted):
             )
         return super()._additive_model(action)
 
+    @override
     def _attributes(
         self, history: dict[str, Array], rounds: Rounds, specs: list[Any]
     ) -> dict[str, Any]:
@@ -144,6 +151,7 @@ class GradientBoosting(Boosted):
                 attributes["oob_improvement_"] = history["held_out_before"] - after
         return attributes
 
+    @override
     def _has_diverged(self, history: dict[str, Array]) -> bool:
         # A Newton step on a nearly pure leaf can blow up at any rate. Sampling noise is far less.
         losses = history["error"]
@@ -161,6 +169,7 @@ class GradientBoosting(Boosted):
         return DummyClassifier().fit(np.zeros((len(shares), 1)), self._classes[0], shares)
 
     @property
+    @override
     def estimators_(self) -> Any:
         """The trees, as an array of shape (n_estimators_, n_trees_per_iteration_)."""
         return self._cached("estimators_", self._trees)
@@ -170,10 +179,12 @@ class GradientBoosting(Boosted):
         trees = np.fromiter(map(build, range(model.n_trees)), object, model.n_trees)
         return trees.reshape(model.n_rounds, -1)
 
+    @override
     def __len__(self) -> int:
         return self._fitted_model().n_rounds
 
     @property
+    @override
     def feature_importances_(self) -> Array:
         """Each feature's share of the decrease in impurity, summed over all the trees."""
         return self._fitted_model().importances(thread_count(self.n_jobs), normalise_trees=False)
@@ -249,6 +260,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
         n_classes = training.targets.n_classes[0]
         if self.loss == "exponential" and n_classes > 2:
@@ -268,6 +280,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         leaves = self._leaves(X)
         return leaves.reshape(len(leaves), len(self), -1)
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = self.loss != "exponential"
@@ -329,6 +342,7 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
     ) -> None:
         self._keep_parameters(locals())
 
+    @override
     def _rule(self) -> dict[str, Any]:
         return super()._rule() | {"alpha": float(self.alpha)}
 

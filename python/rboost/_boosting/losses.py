@@ -85,5 +85,5 @@ def _value_losses(rule: str, alpha: float, residuals: Array, weights: Array | No
         return np.where(residuals > 0, alpha, 1 - alpha) * sizes
     if rule == "huber":
         capped: Array = np.minimum(sizes, weighted_quantile(sizes, weights, alpha))
-        return capped * (sizes - capped / 2)
+        return np.asarray(capped * (sizes - capped / 2))
     return sizes * sizes

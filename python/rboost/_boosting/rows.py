@@ -41,7 +41,7 @@ class Rows:
         part = as_array_or_csr(self.readable)[self.index]
         return part.data, part.indices.astype(np.int32), part.indptr.astype(np.int64), part.shape[1]
 
-    def select(self, positions: Array) -> "Rows":
+    def select(self, positions: Array) -> Rows:
         return replace(
             self,
             targets=Targets(self.targets.values.take(positions, axis=0), self.targets.classes),
@@ -50,14 +50,14 @@ class Rows:
             offsets=None if self.offsets is None else self.offsets[positions],
         )
 
-    def ordered_by_class(self) -> "Rows":
+    def ordered_by_class(self) -> Rows:
         if not self.targets.classes:
             return self
         # On 8 or 16 bits, numpy's stable sort is a radix sort.
         codes = self.y.astype(np.min_scalar_type(self.targets.n_classes[0]))
         return self.select(codes.argsort(kind="stable"))
 
-    def split(self, validation_fraction: float, seed: int) -> tuple["Rows", "Rows"]:
+    def split(self, validation_fraction: float, seed: int) -> tuple[Rows, Rows]:
         """Training and validation rows, each class in proportion."""
         try:
             parts = train_test_split(

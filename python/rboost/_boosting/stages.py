@@ -1,7 +1,7 @@
 """A model's scores after each of its rounds, at a cost linear in the rounds."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .._base import Array
 from .._core import Link, Model, RunningMedian
 from .foreign_model import ForeignModel
 
-Rounds: TypeAlias = Model | ForeignModel
+type Rounds = Model | ForeignModel
 
 # The engine answers for many rounds in one call; this bounds the answer to 16 MB.
 _SCORES_PER_CALL = 2**21

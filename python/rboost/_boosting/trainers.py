@@ -155,7 +155,7 @@ class ForeignTrainer:
         groups, n_groups = member.groups(self._x), len(member.labels)
         if self._rule == "logit":
             sums, totals = (np.bincount(groups, w, n_groups) for w in (weights * targets, weights))
-            outputs = np.divide(sums, totals, out=np.zeros(n_groups), where=totals > 0)
+            outputs: Array = np.divide(sums, totals, out=np.zeros(n_groups), where=totals > 0)
         else:
             outputs = np.eye(n_groups)
         weight, table = self.booster.absorb(outputs.reshape(n_groups, -1), groups)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -14,7 +14,7 @@ from .._input.rows import take_parameters, take_rows
 from .bagged import with_out_of_bag
 from .layout import Layout
 
-Split: TypeAlias = tuple[Array, Array]
+type Split = tuple[Array, Array]
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Layout:
     is_multilabel: bool
 
     @classmethod
-    def of(cls, name: str, fitted: Any, stack_method: str, is_multilabel: bool) -> "Layout":
+    def of(cls, name: str, fitted: Any, stack_method: str, is_multilabel: bool) -> Layout:
         is_auto = stack_method == "auto"
         methods = ["predict_proba", "decision_function", "predict"] if is_auto else [stack_method]
         for method in methods:

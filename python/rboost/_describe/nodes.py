@@ -12,7 +12,7 @@ from .._arguments import check_argument
 from .._parameters import NONE, integer
 from .values import digits_to_tell_apart, number, one_line, time
 
-Names = Sequence[Any] | NDArray[Any] | None
+type Names = Sequence[Any] | NDArray[Any] | None
 
 
 def feature_names_of(model: Any, given: Names = None) -> list[str]:
@@ -69,7 +69,7 @@ class Nodes:
             given = [None] * tree.n_outputs if class_names is None else class_names
             if len(given) != tree.n_outputs:
                 raise ValueError(f"class_names must hold {tree.n_outputs} lists, one per output.")
-            self.classes = list(map(class_names_of, model.classes_, given))
+            self.classes = list(map(class_names_of, model.classes_, given, strict=False))
         special = getattr(getattr(model, "_schema", None), "special", [])
         self._special = {column.index: column for column in special}
         self.max_depth = max_depth

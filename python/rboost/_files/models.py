@@ -68,7 +68,7 @@ def _check_file(path: object, action: str, method: str) -> None:
 def _read(file: IO[bytes], name: str) -> TreeModel:
     try:
         estimator = decode(*container.read(file), savable_kinds())
-    except (ImportError, MemoryError):
+    except ImportError, MemoryError:
         raise
     except ValueError as error:
         raise ValueError(f"Cannot load {name}. {error}") from error

@@ -1,6 +1,6 @@
 """The version of the fitted state, which model files and pickles share."""
 
-from typing import Any
+from typing import Any, override
 
 from .._core import __version__
 
@@ -22,5 +22,6 @@ def check_version(version: object, written_by: object) -> None:
 class VersionStamp:
     """Unpickles as a call to `check_version`. Put first in a state, it runs before all the rest."""
 
+    @override
     def __reduce__(self) -> tuple[Any, ...]:
         return check_version, (FORMAT_VERSION, __version__)

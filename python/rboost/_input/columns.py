@@ -2,12 +2,12 @@
 
 import datetime
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 _EXACT_IN_FLOAT32 = 2**24
 _EXACT_IN_FLOAT64 = 2**53
@@ -39,7 +39,7 @@ class Times(NamedTuple):
 
 
 # Numbers are an array, masked where an integer or a boolean is missing.
-RawColumn: TypeAlias = Array | Coded | Times
+type RawColumn = Array | Coded | Times
 
 
 def is_missing(value: object) -> bool:

@@ -115,7 +115,7 @@ def encode_column(raw: RawColumn, column: Column | None, refuse_merging: bool) -
     expected = "number" if column is None else column.kind
     if found != expected and not np.isnan(floats).all():
         raise TypeError(f"it holds {found}s, but it held {expected}s in training")
-    return floats
+    return np.asarray(floats)
 
 
 def _finer_than_microseconds(times: Array) -> bool:

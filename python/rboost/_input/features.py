@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from .encoding import as_coded, encode_column, learn_column, with_new_categories
 from .schema import Column, Schema, as_plain
 from .tables import Table, open_table
 
-Matrix: TypeAlias = Array | tuple[Array, NDArray[np.int32], NDArray[np.int64], int]
+type Matrix = Array | tuple[Array, NDArray[np.int32], NDArray[np.int64], int]
 
 # Up to here, going through a frame value by value beats going column by column.
 _FEW_ROWS = 32
@@ -211,7 +211,7 @@ def _from_rows(table: Table, special: list[Column]) -> Matrix | None:
                 elif value is not None and value == value:
                     return None
         matrix = np.array(rows, np.float64)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return None
     return matrix if matrix.ndim == 2 else None
 

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
 from .._errors import warn_user
 
-Plain: TypeAlias = str | int | float | bool
-Kind: TypeAlias = Literal["category", "datetime", "zoned datetime", "duration"]
+type Plain = str | int | float | bool
+type Kind = Literal["category", "datetime", "zoned datetime", "duration"]
 
 _NAMES_SHOWN = 5
 
@@ -78,7 +78,7 @@ class Schema:
             return [f"x{index}" for index in range(self.n_features)]
         return [str(label) for label in self.labels]
 
-    def for_member(self, features: Sequence[int] | None = None) -> "Schema":
+    def for_member(self, features: Sequence[int] | None = None) -> Schema:
         """The schema of a member that reads `X[:, features]`."""
         if features is None:
             return replace(self, labels_optional=True)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, override
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -66,9 +66,11 @@ class ArrayTable(Table):
                 "X.reshape(-1, 1) if it is one feature, X.reshape(1, -1) if it is one row."
             )
 
+    @override
     def column(self, index: int) -> RawColumn:
         return from_array(self.source[:, index])
 
+    @override
     def block(self) -> Any:
         return self.source
 
@@ -77,9 +79,11 @@ class PandasTable(Table):
     def __init__(self, source: Any) -> None:
         self.source, self.shape, self.labels = source, source.shape, source.columns.tolist()
 
+    @override
     def column(self, index: int) -> RawColumn:
         return from_pandas(self.source.iloc[:, index])
 
+    @override
     def block(self) -> Any:
         dtypes = set(self.source.dtypes.tolist())
         if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
@@ -90,6 +94,7 @@ class PandasTable(Table):
             return self.source.to_numpy()
         return _widened(self.shape, lambda: self.source.to_numpy(np.float64))
 
+    @override
     def rows(self, as_objects: bool) -> Any:
         values = self.source.to_numpy(dtype=object) if as_objects else self.source.values
         return values if values.dtype.kind in "biufO" else None
@@ -103,6 +108,7 @@ class FrameTable(Table):
         self.source, self.shape, self.labels = source, frame.shape, frame.columns
         self._frame = frame
 
+    @override
     def column(self, index: int) -> RawColumn:
         return from_narwhals(self._frame[:, index])
 
@@ -111,6 +117,7 @@ class ArrowTable(Table):
     def __init__(self, source: Any) -> None:
         self.source, self.shape, self.labels = source, source.shape, source.column_names
 
+    @override
     def column(self, index: int) -> RawColumn:
         column, types = self.source.column(index), get_pyarrow().types
         if column.null_count == 0 and (
@@ -119,6 +126,7 @@ class ArrowTable(Table):
             return np.asarray(column.to_numpy())
         return from_narwhals(nw.from_native(column, series_only=True))
 
+    @override
     def rows(self, as_objects: bool) -> Any:
         return list(zip(*(column.to_pylist() for column in self.source.columns), strict=True))
 
@@ -127,9 +135,11 @@ class PolarsTable(Table):
     def __init__(self, source: Any) -> None:
         self.source, self.shape, self.labels = source, source.shape, source.columns
 
+    @override
     def column(self, index: int) -> RawColumn:
         return from_narwhals(nw.from_native(self.source.to_series(index), series_only=True))
 
+    @override
     def block(self) -> Any:
         dtypes = set(self.source.dtypes)
         if len(dtypes) == 1 and all(dtype.is_float() for dtype in dtypes):
@@ -138,6 +148,7 @@ class PolarsTable(Table):
             return _widened(self.shape, lambda: self.source.cast(float).to_numpy())
         return None
 
+    @override
     def rows(self, as_objects: bool) -> Any:
         return self.source.rows()
 

@@ -1,6 +1,6 @@
 """The single-tree estimators."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
 import numpy as np
 import sklearn.tree
@@ -74,6 +74,7 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
         """The logarithm of `predict_proba`."""
         return log_shares(self.predict_proba(X))
 
+    @override
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True

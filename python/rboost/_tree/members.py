@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, overload
+from typing import Any, overload, override
 
 import sklearn.tree
 from sklearn.base import MetaEstimatorMixin, clone
@@ -96,6 +96,7 @@ class LazyMembers(Sequence[Any]):
         self._build = build
         self._built: dict[int, Any] = {}
 
+    @override
     def __len__(self) -> int:
         return len(self._indices)
 
@@ -103,6 +104,7 @@ class LazyMembers(Sequence[Any]):
     def __getitem__(self, index: int) -> Any: ...
     @overload
     def __getitem__(self, index: slice) -> list[Any]: ...
+    @override
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return [self[position] for position in self._indices[index]]
@@ -114,9 +116,11 @@ class LazyMembers(Sequence[Any]):
     def __add__(self, other: Sequence[Any]) -> list[Any]:
         return [*self, *other]
 
+    @override
     def __reduce__(self) -> tuple[Any, ...]:
         return list, (list(self),)
 
+    @override
     def __repr__(self) -> str:
         return f"<{len(self)} fitted trees>"
 

@@ -49,7 +49,7 @@ class TreeSpec:
     categorical_features: Any = "from_dtype"
 
     @classmethod
-    def of(cls, estimator: object, **overrides: Any) -> "TreeSpec":
+    def of(cls, estimator: object, **overrides: Any) -> TreeSpec:
         """Reads those of the parameters that `estimator` has."""
         given = vars(estimator)
         values = {name: given[name] for name in _FIELDS if name in given} | overrides

@@ -100,7 +100,8 @@ class Tree:
         """Which of the split feature's values go left: numbers, seconds or category codes."""
         missing_left = bool(self.missing_go_to_left[node])
         if not np.isnan(self.threshold[node]):
-            return np.where(np.isnan(values), missing_left, values <= self.threshold[node])
+            is_below = np.less_equal(values, float(self.threshold[node]))
+            return np.asarray(np.where(np.isnan(values), missing_left, is_below))
         start, stop = self._arrays["category_starts"][[node, node + 1]]
         goes_left: Array = np.isin(values, self._arrays["categories"][start:stop]) != missing_left
         return goes_left

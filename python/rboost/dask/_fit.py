@@ -1,6 +1,6 @@
 """Chooses how a model is fitted on a cluster."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from dask import is_dask_collection
 from distributed import Client, get_client
@@ -13,11 +13,9 @@ from ._on_one_worker import fit_on_one_worker
 from ._partitions import Partitions
 from ._run import Run
 
-_Model = TypeVar("_Model")
 
-
-def fit(
-    model: _Model,
+def fit[Model](
+    model: Model,
     X: Any,
     y: Any,
     client: Any = None,
@@ -25,7 +23,7 @@ def fit(
     sample_weight: Any = None,
     n_shares: int | None = None,
     **fit_params: Any,
-) -> _Model:
+) -> Model:
     """Fit `model` on a Dask cluster, and return it as an ordinary fitted model.
 
     Parameters

@@ -3,7 +3,7 @@
 import pickle
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, override
 
 import cloudpickle
 import numpy as np
@@ -41,5 +41,6 @@ class Parcel:
                 self._contents = prepare(unpack(self._packed))
             return self._contents
 
+    @override
     def __reduce__(self) -> tuple[Any, ...]:
         return Parcel, (self._packed,)

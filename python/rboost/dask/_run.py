@@ -2,7 +2,6 @@
 
 import queue
 import uuid
-import warnings
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from dask.core import flatten
 from dask.task_spec import DataNode, Task
 from distributed import Client, Future
 
+from .._errors import warn_user
 from .._runtime import Progress
 from ._parcel import Parcel, pack, unpack
 from ._task import PROGRESS_TOPIC, run_alone, run_beside_others
@@ -199,5 +199,5 @@ class Run:
 def _opened(packed: Any) -> Any:
     result, raised = unpack(packed)
     for warning in raised:
-        warnings.warn(warning, stacklevel=2)
+        warn_user(warning)
     return result

@@ -24,7 +24,7 @@ class Piece(NamedTuple):
     targets: Array
     weights: Array | None
 
-    def take(self, rows: Array) -> "Piece":
+    def take(self, rows: Array) -> Piece:
         weights = None if self.weights is None else self.weights[rows]
         return Piece(self.features[rows], self.targets[rows], weights)
 

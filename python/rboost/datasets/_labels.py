@@ -133,7 +133,7 @@ def _chances(accuracy: ArrayLike | None, n_annotators: int) -> Array:
 def _other_classes(codes: Array, n_classes: int, random: np.random.RandomState) -> Array:
     if n_classes < 2:
         raise ValueError("y has only one class, so no label can be wrong.")
-    return (codes + random.randint(1, n_classes, len(codes))) % n_classes
+    return np.asarray((codes + random.randint(1, n_classes, len(codes))) % n_classes)
 
 
 def _subsets(count: int, size: int, n_choices: int, random: np.random.RandomState) -> Array:

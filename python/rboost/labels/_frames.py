@@ -1,11 +1,11 @@
 """Results as data frames."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import narwhals.stable.v2 as nw
 from numpy.typing import NDArray
 
-Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
+type Backend = Literal["pandas", "polars", "pyarrow"]
 
 
 def to_frame(columns: dict[str, NDArray[Any]], backend: Backend) -> Any:

@@ -131,7 +131,7 @@ def last_sound_round(
         gained = lost = 0
         if checks:
             hits.append(np.concatenate([next(check) for check in checks]))
-            gained, lost = (hits[-1] & ~hits[0]).sum(), (hits[0] & ~hits[-1]).sum()
+            gained, lost = int((hits[-1] & ~hits[0]).sum()), int((hits[0] & ~hits[-1]).sum())
         if gained >= lost:
             kept = latest
         elif lost - gained > _CLEAR_FALL * np.sqrt(lost + gained):

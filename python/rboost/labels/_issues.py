@@ -114,8 +114,8 @@ def _estimate_joint(shares: Array, given: Array, suggested: Array) -> Array:
     usual_share = np.bincount(given, np.nan_to_num(own), n_classes) / np.maximum(n_voted_on, 1)
     # A mean of equal shares can round to just above them.
     is_confident = shares[rows, suggested] >= usual_share[suggested] * (1 - TIE_TOLERANCE)
-    counts = np.bincount(given * n_classes + suggested, is_confident, n_classes**2)
-    counts = counts.reshape(n_classes, n_classes)
+    pairs = np.bincount(given * n_classes + suggested, is_confident, n_classes**2)
+    counts = pairs.reshape(n_classes, n_classes)
     return np.asarray(counts * (n_voted_on / np.maximum(counts.sum(axis=1), 1))[:, np.newaxis])
 
 

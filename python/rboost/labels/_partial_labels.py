@@ -31,6 +31,6 @@ def read_partial_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
 
 def write_partial_labels(classes: Array, codes: Array) -> Array:
     """The labels again, with -1 where there is none."""
-    labels = classes.astype(classes.dtype if classes.dtype.kind in "if" else object)[codes]
+    labels: Array = classes.astype(classes.dtype if classes.dtype.kind in "if" else object)[codes]
     labels[codes == MISSING] = -1
     return labels

@@ -1,6 +1,6 @@
 """Classifiers that also learn from rows without a label."""
 
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, override
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -13,7 +13,7 @@ from .._parameters import Rule
 from ._guessing import mean_shares
 from ._semi_supervised_base import SemiSupervised
 
-Criterion: TypeAlias = Literal["quota", "threshold", "k_best"]
+type Criterion = Literal["quota", "threshold", "k_best"]
 
 
 class SelfTrainingClassifier(SemiSupervised):
@@ -93,6 +93,7 @@ class SelfTrainingClassifier(SemiSupervised):
         """The fitted estimator's classes."""
         return self._model_for(X).predict(X)
 
+    @override
     def predict_proba(self, X: Any) -> Array:
         """The fitted estimator's probabilities."""
         return mean_shares([self._model_for(X)], [X], self.classes_)
@@ -179,6 +180,7 @@ class CoTrainingClassifier(SemiSupervised):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
+    @override
     def predict_proba(self, X: Any) -> Array:
         """The mean of the views' probabilities."""
         check_is_fitted(self)

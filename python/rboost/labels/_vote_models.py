@@ -1,14 +1,13 @@
 """The ways to turn votes into each item's class probabilities."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._votes import Votes
 
-_Floats: TypeAlias = NDArray[np.float64]
+type _Floats = NDArray[np.float64]
 
 _MAX_ROUNDS = 100
 # Rounds end once the average item's probabilities move by less than this in all.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from itertools import accumulate
-from typing import Any, Literal
+from typing import Any, Literal, override
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,7 +17,7 @@ from . import _style as style
 from ._cards import card
 from ._layout import tidy_positions
 
-Direction = Literal["auto", "down", "right"]
+type Direction = Literal["auto", "down", "right"]
 
 MOST_NODES = 1023
 _HEADING_SIZE, _DETAIL_SIZE = 9.0, 7.5
@@ -40,6 +40,7 @@ class _ScaledText(Text):
         self.set_in_layout(False)
         ax.add_artist(self)
 
+    @override
     def draw(self, renderer: Any) -> None:
         points_per_unit = self._owner.transData.get_matrix()[0, 0] * 72 / self._owner.figure.dpi
         self.set_fontsize(max(1, self._size_in_data * points_per_unit))

@@ -42,7 +42,7 @@ class Plane:
                     f"An axis must be a number, and {names[column.index]!r} is a {column.kind}."
                 )
         self.points: Array = numbers[:, self.features].astype(np.float64)
-        self.limits = np.array(list(map(_limits, self.points.T, self.names)))
+        self.limits = np.array(list(map(_limits, self.points.T, self.names, strict=False)))
         self._typical_rows = [
             _typical_row(column, index in schema.categorical)
             for index, column in enumerate(numbers.T)

@@ -25,7 +25,7 @@ from ._cuts import cuts, held_values
 from ._models import class_codes, member_trees, require, target_name
 from ._plane import Plane
 
-Features = Sequence[int | str] | None
+type Features = Sequence[int | str] | None
 
 _GRID_STEPS = 300
 _MOST_GRID_VALUES = 20_000_000

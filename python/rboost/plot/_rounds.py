@@ -90,7 +90,7 @@ def round_errors(models: Any, *, ax: Axes | None = None) -> Axes:
     ax, lines = style.axes(ax), []
     for place, (_, model) in enumerate(named):
         errors = model.estimator_errors_[: len(model.estimators_)]
-        look = {
+        look: dict[str, Any] = {
             "color": style.colour(place),
             "markersize": np.sqrt(style.point_area(len(errors))) / 2,
         }

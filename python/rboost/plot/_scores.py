@@ -81,7 +81,7 @@ def _line_of(X: Any) -> Plane | None:
     """X's only feature as an axis, if it is a plain number."""
     try:
         return Plane(X, None, n_axes=1) if open_table(X).shape[1] == 1 else None
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
 
 
