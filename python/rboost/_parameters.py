@@ -1,5 +1,6 @@
 """Rules for the estimators' parameters, checked at the start of a fit."""
 
+import inspect
 import math
 import sys
 from collections.abc import Callable, Mapping
@@ -36,6 +37,11 @@ class Rule:
 def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
     for name, rule in rules.items():
         rule.check(getattr(estimator, name), name, estimator)
+
+
+def parameter_defaults(kind: type) -> dict[str, Any]:
+    """The default of each of a class's constructor parameters."""
+    return {name: own.default for name, own in inspect.signature(kind).parameters.items()}
 
 
 def is_integer(value: object) -> bool:

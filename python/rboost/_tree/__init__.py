@@ -6,12 +6,21 @@ from .estimators import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
-from .members import Ensemble, LazyMembers, fitted_member, native_spec, seeded_clone, unfitted_tree
+from .members import (
+    TREES,
+    Ensemble,
+    LazyMembers,
+    fitted_member,
+    native_spec,
+    seeded_clone,
+    unfitted_tree,
+)
 from .spec import CLASS_CRITERIA, TREE_RULES, VALUE_CRITERIA, TreeSpec
 from .view import Tree
 
 __all__ = [
     "CLASS_CRITERIA",
+    "TREES",
     "TREE_RULES",
     "VALUE_CRITERIA",
     "DecisionTreeClassifier",

@@ -10,7 +10,7 @@ from sklearn.base import MetaEstimatorMixin, clone
 from .._base import Array
 from .._core import Model, member_seed
 from .._input import Schema
-from .._parameters import check_parameters
+from .._parameters import parameter_defaults
 from .base import SingleTree
 from .estimators import (
     DecisionTreeClassifier,
@@ -20,29 +20,50 @@ from .estimators import (
 )
 from .spec import TreeSpec
 
-_OURS: tuple[type[SingleTree], ...] = (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    ExtraTreeClassifier,
-    ExtraTreeRegressor,
-)
-# Exact types only: a subclass may fit or predict in a way of its own.
-_NATIVE = {kind: ours for ours in _OURS for kind in (ours, getattr(sklearn.tree, ours.__name__))}
+TREES: dict[str, type[SingleTree]] = {
+    tree.__name__: tree
+    for tree in (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ExtraTreeClassifier,
+        ExtraTreeRegressor,
+    )
+}
 
 
 def native_spec(estimator: Any, categorical_features: Any = "from_dtype") -> TreeSpec | None:
-    """The checked parameters of an rboost or scikit-learn tree; None for any other estimator.
+    """The checked parameters of a tree that the engine can grow; None for any other estimator.
 
-    The ensemble's `categorical_features`, if it names columns, replaces the tree's own.
+    The ensemble's `categorical_features`, unless it is the default, replaces the tree's own.
     """
-    ours = _NATIVE.get(type(estimator))
-    if ours is None or not isinstance(estimator.criterion, str):
+    tree = _as_our_tree(estimator)
+    if tree is None:
         return None
-    given = vars(estimator)
-    check_parameters(estimator, {name: rule for name, rule in ours._rules.items() if name in given})
+    tree._check_parameters()
     if isinstance(categorical_features, str):
-        return TreeSpec.of(estimator)
-    return TreeSpec.of(estimator, categorical_features=categorical_features)
+        return TreeSpec.of(tree)
+    return TreeSpec.of(tree, categorical_features=categorical_features)
+
+
+def _as_our_tree(estimator: Any) -> SingleTree | None:
+    """Our tree with the same parameters; None if the estimator asks for something that it lacks."""
+    # Exact types only: a subclass may fit or predict in a way of its own.
+    kind = type(estimator)
+    ours = TREES.get(kind.__name__)
+    if kind is ours:
+        return estimator if isinstance(estimator.criterion, str) else None
+    if ours is None or kind is not vars(sklearn.tree).get(kind.__name__):
+        return None
+    tree, defaults = ours(), parameter_defaults(kind)
+    for name, value in estimator.get_params(deep=False).items():
+        is_default = type(value) is type(defaults[name]) and value == defaults[name]
+        if is_default and name == "categorical_features":
+            continue
+        if name in ours._rules and ours._rules[name].allows(value):
+            setattr(tree, name, value)
+        elif not is_default:
+            return None
+    return tree
 
 
 def unfitted_tree(spec: TreeSpec, random_state: int | None = None) -> SingleTree:
