@@ -205,5 +205,5 @@ def test_downloads_come_out_like_the_files(write, monkeypatch):
 
 def test_without_pandas_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match=r"pip install 'rboost\[datasets\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[datasets\]"'):
         datasets.load_abalone("abalone.data")

@@ -164,5 +164,5 @@ def test_wrong_arguments_are_named(export):
 
 def test_without_networkx_the_error_gives_the_install_command(mixed, monkeypatch):
     monkeypatch.setitem(sys.modules, "networkx", None)
-    with pytest.raises(ImportError, match=r"pip install 'rboost\[plot\]'"):
+    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
         to_networkx(mixed[1])

@@ -97,4 +97,6 @@ sys.modules["matplotlib"] = None
 rboost.plot
 """
     errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
-    assert errors.endswith("needs matplotlib. Install it with: pip install 'rboost[plot]'\n")
+    assert errors.endswith(
+        """needs matplotlib. In rboost's source folder, run: pip install ".[plot]"\n"""
+    )

@@ -1,11 +1,13 @@
 """Threads, Ctrl-C, fork and the progress bar."""
 
+import io
 import multiprocessing
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 import rboost
@@ -174,6 +176,50 @@ def test_a_long_fit_shows_a_bar_to_a_terminal(verbose, is_terminal, shown, capsy
     monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
     RandomForestClassifier(7, verbose=verbose).fit(*chain(10))
     assert ("7/7" in capsys.readouterr().err) == shown
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(3),
+        rboost.BaggingClassifier(GaussianNB(), 3),
+        rboost.AdaBoostClassifier(n_estimators=3),
+        rboost.GradientBoostingClassifier(n_estimators=3),
+        rboost.VotingClassifier([("bayes", GaussianNB())]),
+        rboost.StackingClassifier([("bayes", GaussianNB())]),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+@pytest.mark.parametrize("verbose", [1, 100])
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_verbose_fit_needs_no_console(model, verbose, is_closed, monkeypatch):
+    X, y, _ = make_problem("gini", 200)
+    model = clone(model).set_params(verbose=verbose)
+    with io.StringIO() as closed:
+        pass
+    monkeypatch.setattr(sys, "stderr", closed if is_closed else None)
+    monkeypatch.setattr(sys, "stdout", None)
+    assert model.fit(X, y).predict(X).shape == y.shape
+
+
+@pytest.mark.parametrize(
+    ("config", "n_jobs", "expected"),
+    [
+        ({}, None, 8),
+        ({"n_jobs": 1}, None, 1),
+        ({"n_jobs": 3, "backend": "threading"}, None, 3),
+        ({"n_jobs": -2}, None, 7),
+        ({"n_jobs": 1}, 2, 2),
+        ({"prefer": "threads"}, None, 8),
+        ({"require": "sharedmem"}, None, 8),
+    ],
+)
+def test_joblibs_config_sets_the_default_threads(config, n_jobs, expected, monkeypatch):
+    monkeypatch.setattr(_runtime, "_cores", lambda: 8)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.delenv("RAYON_NUM_THREADS", raising=False)
+    with joblib.parallel_config(**config):
+        assert _runtime.thread_count(n_jobs) == expected
 
 
 def test_progress_is_reported_while_trees_grow_and_on_the_calling_thread(monkeypatch):

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.metadata_routing import AutoRequestMixin
 
 from ._core import Model
 from ._errors import UnusableError
@@ -26,7 +27,14 @@ from ._input import (
     read_labels,
     read_values,
 )
-from ._parameters import CATEGORICAL_FEATURES, N_JOBS, RANDOM_STATE, Rule, check_parameters
+from ._parameters import (
+    CATEGORICAL_FEATURES,
+    N_JOBS,
+    RANDOM_STATE,
+    Rule,
+    check_parameters,
+    parameter_defaults,
+)
 from ._runtime import RandomState, thread_count
 
 if TYPE_CHECKING:
@@ -38,7 +46,7 @@ type File = str | os.PathLike[str] | IO[bytes]
 _FLOAT32, _FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 
 
-class TreeModel(BaseEstimator):
+class TreeModel(AutoRequestMixin, BaseEstimator):
     """An estimator made of trees, or of other members where it takes an `estimator`.
 
     The fitted state is plain data, all set at once by `_set_fitted`:
@@ -127,6 +135,8 @@ class TreeModel(BaseEstimator):
         return {"_format": VersionStamp(), **self._state()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # An older pickle lacks the parameters that were added since.
+        state = parameter_defaults(type(self)) | self.__dict__ | state
         self.__dict__.update({name: value for name, value in state.items() if name != "_format"})
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -201,6 +211,14 @@ class TreeModel(BaseEstimator):
     def feature_importances_(self) -> Array:
         """Each feature's share of the decrease in impurity; all zero if no tree has a split."""
         return self._fitted_model().importances(thread_count(self.n_jobs))
+
+    @property
+    def is_categorical_(self) -> Array | None:
+        """A mask of the features that are categories; None if there are none."""
+        self._fitted_model()
+        schema = self._fitted_schema()
+        mask = np.isin(np.arange(schema.n_features), schema.categorical)
+        return mask if mask.any() else None
 
     def _decision_scale(self) -> tuple[float, float]:
         """The scale and the shift that take the model's scores to what `explain` adds up to."""

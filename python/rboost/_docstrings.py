@@ -57,9 +57,10 @@ _SHARED = {
         The source of every random choice, including that among equally good splits.""",
     "n_jobs": """int or None
         The number of threads, which never changes a result. None and -1 use every core, up to
-        `RAYON_NUM_THREADS` or else `OMP_NUM_THREADS`.""",
-    "categorical_features": """"from_dtype", or an array of names, of indices or of booleans
-        Columns to split by category, besides those of a string or category type.""",
+        `RAYON_NUM_THREADS` or else `OMP_NUM_THREADS`. None yields to `joblib.parallel_config`.""",
+    "categorical_features": """"from_dtype", None, or an array of names, indices or booleans
+        Columns to split by category, besides those of a string or category type. None reads a
+        category column of numbers as numbers.""",
 }
 
 

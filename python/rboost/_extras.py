@@ -10,5 +10,5 @@ def import_extra(module: str, extra: str, feature: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"{feature} needs {module}. Install it with: pip install 'rboost[{extra}]'"
+            f'{feature} needs {module}. In rboost\'s source folder, run: pip install ".[{extra}]"'
         ) from error

@@ -40,8 +40,9 @@ def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
 
 
 def parameter_defaults(kind: type) -> dict[str, Any]:
-    """The default of each of a class's constructor parameters."""
-    return {name: own.default for name, own in inspect.signature(kind).parameters.items()}
+    """The defaults of a class's constructor, by the names of the parameters that have one."""
+    parameters = inspect.signature(kind).parameters.values()
+    return {own.name: own.default for own in parameters if own.default is not own.empty}
 
 
 def is_integer(value: object) -> bool:
@@ -120,6 +121,6 @@ RANDOM_STATE = (
     | Rule(lambda value: is_integer(value) and 0 <= value < 2**32, "an integer in [0, 2**32)")
     | instance_of(np.random.RandomState, np.random.Generator)
 )
-CATEGORICAL_FEATURES = one_of("from_dtype") | Rule(
-    ARRAY.allows, "an array of names, of indices or of booleans"
+CATEGORICAL_FEATURES = (
+    NONE | one_of("from_dtype") | Rule(ARRAY.allows, "an array of names, of indices or of booleans")
 )

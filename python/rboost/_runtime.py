@@ -48,9 +48,15 @@ def _default_threads() -> int:
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """The threads that `n_jobs` asks for: None and -1 are all, -2 all but one, and so on."""
+    """The threads that `n_jobs` asks for: -1 is all, -2 all but one, and so on.
+
+    None is what `joblib.parallel_config` sets, or else all.
+    """
     if (host := HOST.get()) is not None:
         return host.n_threads
+    if n_jobs is None:
+        # Explicit hints keep joblib from answering 1 where it merely picks a backend.
+        n_jobs = joblib.parallel.get_active_backend(prefer=None, require=None)[1]
     if n_jobs is None:
         return _default_threads()
     if not N_JOBS.allows(n_jobs):
@@ -71,6 +77,11 @@ def draw_seed(random_state: RandomState) -> int:
     return int(random_state)
 
 
+def writable(verbose: int | None) -> int | None:
+    """`verbose`, or 0 in a process without a usable stderr, such as a windowed program."""
+    return 0 if sys.stderr is None or getattr(sys.stderr, "closed", False) else verbose
+
+
 def _someone_is_watching() -> bool:
     in_notebook = "ipykernel" in sys.modules
     return in_notebook or (hasattr(sys.stderr, "isatty") and sys.stderr.isatty())
@@ -84,6 +95,7 @@ class Progress:
     """
 
     def __init__(self, verbose: int | None, total: int, title: str, unit: str = "tree") -> None:
+        verbose = writable(verbose)
         self.offset = 0
         self._total, self._title, self._unit = total, title, unit
         self._started = time.monotonic()

@@ -197,7 +197,8 @@ class AnyMemberBag(Bag):
         mapping = MethodMapping().add(caller="fit", callee="fit")
         for caller, callee in self._member_methods(estimator).items():
             mapping.add(caller=caller, callee=callee)
-        return MetadataRouter(owner=self).add(estimator=estimator, method_mapping=mapping)
+        router = MetadataRouter(owner=self).add_self_request(self)
+        return router.add(estimator=estimator, method_mapping=mapping)
 
     @override
     def __sklearn_tags__(self) -> Any:

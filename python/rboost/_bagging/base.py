@@ -44,6 +44,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         "verbose": VERBOSE,
     }
     _takes_several_outputs: ClassVar[bool] = True
+    _sample_dtype: ClassVar[type] = np.intp
 
     n_estimators: int
     bootstrap: bool
@@ -245,7 +246,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         self._fitted_schema()
         if any(batch.in_shares for batch in self._batches):
             raise AttributeError(f"estimators_samples_ is not available: {ROWS_UNKNOWN}.")
-        return [rows.astype(np.intp) for rows, _ in member_rows(self._batches)]
+        return [rows.astype(self._sample_dtype) for rows, _ in member_rows(self._batches)]
 
     def oob_permutation_importance(self, X: Any, y: Any, *, per_member: bool = False) -> Array:
         """How much each member's error on its out-of-bag rows rises when a feature is shuffled.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.inspection import permutation_importance
+from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -31,11 +32,7 @@ def fit_members(
     n_jobs: int | None,
 ) -> Iterator[Any]:
     """The batch's members in order, each as soon as it is fitted."""
-    if get_config()["enable_metadata_routing"]:
-        takes_weights = get_routing_for_object(template).consumes("fit", ["sample_weight"])
-    else:
-        takes_weights = has_fit_parameter(template, "sample_weight")
-    fit = _fit_weighted if takes_weights else _fit_resampled
+    fit = _fit_weighted if _takes_weights(template) else _fit_resampled
     draws = zip(member_rows([batch]), member_features(batch), strict=True)
     # Processes, not threads: libsvm and liblinear share one random generator per process.
     members: Iterator[Any] = Parallel(n_jobs, return_as="generator")(
@@ -43,6 +40,18 @@ def fit_members(
         for number, (rows, features) in enumerate(draws, batch.start)
     )
     return members
+
+
+def _takes_weights(member: Any) -> bool:
+    """Whether weights reach the estimator that predicts, so that they can stand for a draw."""
+    if not get_config()["enable_metadata_routing"]:
+        return bool(has_fit_parameter(member, "sample_weight"))
+    # A router counts as taking weights if any part does, be it only a scaler or a scorer.
+    if isinstance(member, Pipeline):
+        return _takes_weights(member[-1])
+    return has_fit_parameter(member, "sample_weight") and bool(
+        get_routing_for_object(member).consumes("fit", ["sample_weight"])
+    )
 
 
 def _fit_weighted(

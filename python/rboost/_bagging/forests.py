@@ -2,13 +2,14 @@
 
 from typing import Any, ClassVar, Self, override
 
-from sklearn.base import MultiOutputMixin, RegressorMixin
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 
 from .._base import Array, log_shares
 from .._docstrings import CLASS_CRITERION, VALUE_CRITERION, document_parameters
 from .._parameters import NONE, instance_of, integer, one_of, share
 from .._runtime import RandomState
-from .._tree import CLASS_CRITERIA, TREE_RULES, VALUE_CRITERIA, TreeSpec
+from .._tree import CLASS_CRITERIA, TREE_RULES, TREES, VALUE_CRITERIA, TreeSpec, current_criterion
 from .base import Bag, OobScore
 from .votes import VOTING, VotingBag
 
@@ -24,6 +25,7 @@ class Forest(MultiOutputMixin, Bag):
         "max_samples": NONE | integer(1) | share("()", high=float("inf")),
     }
     _splitter: ClassVar[str] = "best"
+    _sample_dtype: ClassVar = np.int32
 
     @override
     def _check_parameters(self) -> None:
@@ -52,6 +54,12 @@ class Forest(MultiOutputMixin, Bag):
         """
         self._fit_trees(X, y, sample_weight)
         return self
+
+    @property
+    def estimator(self) -> Any:
+        """A tree of the members' class at its defaults; `estimator_` has their parameters."""
+        shape = "Extra" if self._splitter == "random" else "Decision"
+        return TREES[f"{shape}Tree{'Classifier' if is_classifier(self) else 'Regressor'}"]()
 
     def apply(self, X: Any) -> Array:
         """The node number of each row's leaf in each tree, as (n_samples, n_estimators)."""
@@ -193,6 +201,7 @@ class RandomForestRegressor(ForestRegressor):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
     ) -> None:
+        criterion = current_criterion(criterion)
         self._keep_parameters(locals())
 
 
@@ -265,4 +274,5 @@ class ExtraTreesRegressor(ForestRegressor):
         monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
     ) -> None:
+        criterion = current_criterion(criterion)
         self._keep_parameters(locals())

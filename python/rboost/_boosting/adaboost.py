@@ -58,9 +58,7 @@ class AdaBoost(Boosted):
     def _given_tree(self) -> TreeSpec | None:
         if self.estimator is not None:
             return native_spec(self.estimator, self.categorical_features)
-        if isinstance(self.categorical_features, str):
-            return self._default_tree
-        return replace(self._default_tree, categorical_features=list(self.categorical_features))
+        return TreeSpec.of(self._default_tree, categorical_features=self.categorical_features)
 
     @override
     def _attributes(

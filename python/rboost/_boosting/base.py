@@ -319,6 +319,12 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         )
         return shorter
 
+    def get_metadata_routing(self) -> Any:
+        """What our methods ask of a router: weights and validation rows, unless told otherwise."""
+        requests = super().get_metadata_routing()
+        requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
+        return requests
+
     def _rounds(self) -> Rounds:
         return self._foreign or self._fitted_model()
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base import Array
 from .._core import Model
 from .._docstrings import document_parameters
+from .._errors import warn_user
 from .._input import Schema, read_foreign_features, take
 from .._input.answers import spread
 from .._parameters import CALLABLE, NONE, has_methods, number, one_of
@@ -30,6 +31,8 @@ _DOCUMENTATION = {
     **SHARED,
     "subsample": """float
         The share of the rows that each round draws, without replacement.""",
+    "criterion": """{"deprecated", "squared_error", "friedman_mse"}
+        Deprecated, as in scikit-learn: both criteria grow the same trees.""",
     "init": """estimator, "zero" or None
         What the first round corrects: an estimator's predictions, 0, or the best constant.
         A warm start keeps that of the first fit.""",
@@ -42,9 +45,11 @@ class GradientBoosting(Boosted):
         **{name: rule for name, rule in TREE_RULES.items() if name != "monotonic_cst"},
         "learning_rate": number(0.0),
         "subsample": number(0.0, 1.0, "(]"),
+        "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
     }
 
     loss: str
+    criterion: str
     subsample: float
     init: Any
 
@@ -80,6 +85,16 @@ class GradientBoosting(Boosted):
             (X_val, y_val, sample_weight_val),
             None if monitor is None else lambda index, so_far: monitor(index, so_far, arguments),
         )
+
+    @override
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        if self.criterion != "deprecated":
+            warn_user(
+                "The parameter `criterion` is deprecated, as in scikit-learn. Both of its values "
+                "grow the same trees; leave it out.",
+                FutureWarning,
+            )
 
     @override
     def _rule(self) -> dict[str, Any]:
@@ -240,6 +255,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
+        criterion: str = "deprecated",
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,
@@ -321,6 +337,7 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
         learning_rate: float = 0.1,
         n_estimators: int = 100,
         subsample: float = 1.0,
+        criterion: str = "deprecated",
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
         min_weight_fraction_leaf: float = 0.0,

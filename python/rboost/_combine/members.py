@@ -93,6 +93,10 @@ class NamedMembers:
             )
         return dict.fromkeys(names, given)
 
+    def get_metadata_routing(self) -> Any:
+        """Routes to the members, and takes weights for `score`, which scikit-learn's drop."""
+        return super().get_metadata_routing().add_self_request(self)  # type: ignore[misc]
+
     def _set_fitted(self, X: Any, members: dict[str, Any], **attributes: Any) -> None:
         """Replaces the fitted state in one step, so that a failed fit leaves the earlier one."""
         state = unfitted_state(self)

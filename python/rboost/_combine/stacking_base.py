@@ -1,7 +1,7 @@
 """How a stack is fitted, whatever it predicts."""
 
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, override
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -19,6 +19,7 @@ from .._errors import UnusableError
 from .._input import Targets, read_weights
 from .._input.rows import take_rows
 from .._parameters import BOOLEAN, NONE, Rule, has_methods, integer, is_integer, one_of
+from .._runtime import writable
 from .bagged import has_out_of_bag
 from .held_out import Job, Split, held_out_features
 from .layout import Layout
@@ -88,7 +89,7 @@ class Stacking(NamedMembers):
             }
             needs_folds = not all(job.uses_bags for job in jobs.values())
             splits = self._splits(X, numbers, groups) if needs_folds else []
-            parallel = Parallel(n_jobs=self.n_jobs, verbose=self.verbose)
+            parallel = Parallel(n_jobs=self.n_jobs, verbose=writable(self.verbose))
             copies = parallel(delayed(job.fit)() for job in jobs.values())
             fitted = dict(zip(jobs, copies, strict=True))
             layouts = self._layouts_of(fitted, y)
@@ -166,9 +167,10 @@ class Stacking(NamedMembers):
         passed = self._input_names(input_features)
         return np.array([*self._answer_names, *(passed if self.passthrough else ())], dtype=object)
 
+    @override
     def get_metadata_routing(self) -> Any:
         """Routes to the members and the final estimator, and `groups` to the splitter."""
-        router = super().get_metadata_routing()  # type: ignore[misc]
+        router = super().get_metadata_routing()
         if hasattr(self.cv, "get_metadata_routing"):
             router.add(cv=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
         return router

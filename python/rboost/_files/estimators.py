@@ -15,16 +15,10 @@ from .._bagging import Batch, Draws
 from .._base import TreeModel
 from .._core import Model
 from .._input import Column, Schema
-from .._tree import TreeSpec
+from .._tree import TREES, TreeSpec
 from .values import VALUE_KINDS, Kind, by_attributes, type_name
 
 _RECORDS: tuple[Any, ...] = (Schema, Column, TreeSpec, Batch, Draws)
-_SKLEARN_TREES = (
-    sklearn.tree.DecisionTreeClassifier,
-    sklearn.tree.DecisionTreeRegressor,
-    sklearn.tree.ExtraTreeClassifier,
-    sklearn.tree.ExtraTreeRegressor,
-)
 _CORE = {"model": "_model", "schema": "_schema", "classes": "_classes"}
 # `_set_fitted` derives these from the core.
 _DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "n_classes_"}
@@ -37,8 +31,10 @@ def savable_kinds() -> dict[str, Kind]:
     for record in _RECORDS:
         names = [field.name for field in dataclasses.fields(record)]
         kinds[type_name(record)] = by_attributes(record, *names)
-    for tree in _SKLEARN_TREES:
-        kinds[type_name(tree)] = Kind(_parameters_only, functools.partial(_sklearn_tree, tree))
+    for name, ours in TREES.items():
+        # Ours stands in for a class that scikit-learn no longer has.
+        tree = vars(sklearn.tree).get(name, ours)
+        kinds[f"sklearn.{name}"] = Kind(_parameters_only, functools.partial(_sklearn_tree, tree))
     for public in vars(rboost).values():
         if isinstance(public, type) and issubclass(public, TreeModel):
             kinds[type_name(public)] = Kind(_fields, functools.partial(_estimator, public))
@@ -129,5 +125,10 @@ def _request(owner: str, methods: dict[str, dict[str, Any]]) -> Any:
     request = MetadataRequest(owner)
     for method, aliases in methods.items():
         for parameter, alias in aliases.items():
-            vars(request)[method].add_request(param=parameter, alias=alias)
+            own = vars(request)[method]
+            if alias is None:
+                # Not through add_request, which would also turn off an automatic request.
+                own.requests[parameter] = None
+            else:
+                own.add_request(param=parameter, alias=alias)
     return request

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 
 from .._core import LIMITS
 from .._errors import UnusableError
-from .columns import Array, exact_floats, refuse_merged_values, rounded_floats
+from .columns import Array, Coded, RawColumn, exact_floats, refuse_merged_values, rounded_floats
 from .encoding import as_coded, encode_column, learn_column, with_new_categories
 from .schema import Column, Schema, as_plain
 from .tables import Table, open_table
@@ -52,7 +53,9 @@ def read_training_features(
     for index in range(n_features):
         with _naming_column(table, index):
             raw = table.column(index)
-            if earlier is None:
+            if earlier is None and categorical_features is None and _has_numeric_levels(raw):
+                column = None
+            elif earlier is None:
                 column = learn_column(raw, index, index in selected, table.labels is not None)
             else:
                 column = special.get(index)
@@ -106,8 +109,12 @@ def training_schema(table: Table, owner: str, earlier: Schema | None) -> Schema:
     return earlier
 
 
+def _has_numeric_levels(raw: RawColumn) -> bool:
+    return isinstance(raw, Coded) and all(isinstance(level, Real) for level in raw.levels)
+
+
 def _selected_columns(categorical_features: Any, schema: Schema) -> set[int]:
-    if isinstance(categorical_features, str):
+    if isinstance(categorical_features, str | None):
         return set()
     entries, width = [as_plain(entry) for entry in categorical_features], schema.n_features
     if entries and all(isinstance(entry, bool) for entry in entries):

@@ -18,7 +18,7 @@ def read_foreign_training_features(
     X: Any, categorical_features: Any, owner: str, earlier: Schema | None = None
 ) -> tuple[Any, Schema, int]:
     """X as a frame, an array or a CSR matrix, its schema and its number of rows."""
-    if not isinstance(categorical_features, str):
+    if not isinstance(categorical_features, str | None):
         raise ValueError(
             f"categorical_features applies only when the estimator of {owner} is a decision tree "
             "(and, for boosting, has no class_weight)."

@@ -15,7 +15,7 @@ from .members import (
     seeded_clone,
     unfitted_tree,
 )
-from .spec import CLASS_CRITERIA, TREE_RULES, VALUE_CRITERIA, TreeSpec
+from .spec import CLASS_CRITERIA, TREE_RULES, VALUE_CRITERIA, TreeSpec, current_criterion
 from .view import Tree
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "LazyMembers",
     "Tree",
     "TreeSpec",
+    "current_criterion",
     "fitted_member",
     "native_spec",
     "seeded_clone",

@@ -1,5 +1,6 @@
 """The single-tree estimators."""
 
+from abc import ABCMeta
 from typing import Any, ClassVar, override
 
 import numpy as np
@@ -13,7 +14,7 @@ from .._input import read_features
 from .._parameters import NONE, instance_of, one_of
 from .._runtime import RandomState
 from .base import SingleTree
-from .spec import CLASS_CRITERIA, VALUE_CRITERIA
+from .spec import CLASS_CRITERIA, VALUE_CRITERIA, current_criterion
 
 
 @document_parameters(criterion=CLASS_CRITERION)
@@ -116,6 +117,7 @@ class DecisionTreeRegressor(RegressorMixin, SingleTree):
         categorical_features: Any = "from_dtype",
         n_jobs: int | None = None,
     ) -> None:
+        criterion = current_criterion(criterion)
         self._keep_parameters(locals())
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
@@ -184,9 +186,11 @@ class ExtraTreeRegressor(DecisionTreeRegressor):
         categorical_features: Any = "from_dtype",
         n_jobs: int | None = None,
     ) -> None:
+        criterion = current_criterion(criterion)
         self._keep_parameters(locals())
 
 
 # `sklearn.tree.plot_tree` and `export_text` read only `tree_`, but insist on these types.
-sklearn.tree.DecisionTreeClassifier.register(DecisionTreeClassifier)
-sklearn.tree.DecisionTreeRegressor.register(DecisionTreeRegressor)
+for _tree in (DecisionTreeClassifier, DecisionTreeRegressor):
+    if isinstance(_theirs := vars(sklearn.tree).get(_tree.__name__), ABCMeta):
+        _theirs.register(_tree)

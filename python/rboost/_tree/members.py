@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, overload, override
 
+import numpy as np
 import sklearn.tree
 from sklearn.base import MetaEstimatorMixin, clone
 
@@ -34,13 +35,15 @@ TREES: dict[str, type[SingleTree]] = {
 def native_spec(estimator: Any, categorical_features: Any = "from_dtype") -> TreeSpec | None:
     """The checked parameters of a tree that the engine can grow; None for any other estimator.
 
-    The ensemble's `categorical_features`, unless it is the default, replaces the tree's own.
+    The ensemble's `categorical_features` replaces the tree's own, unless only that names columns.
     """
     tree = _as_our_tree(estimator)
     if tree is None:
         return None
     tree._check_parameters()
-    if isinstance(categorical_features, str):
+    if isinstance(categorical_features, str) or (
+        categorical_features is None and not isinstance(tree.categorical_features, str)
+    ):
         return TreeSpec.of(tree)
     return TreeSpec.of(tree, categorical_features=categorical_features)
 
@@ -56,7 +59,7 @@ def _as_our_tree(estimator: Any) -> SingleTree | None:
         return None
     tree, defaults = ours(), parameter_defaults(kind)
     for name, value in estimator.get_params(deep=False).items():
-        is_default = type(value) is type(defaults[name]) and value == defaults[name]
+        is_default = name in defaults and _is_same(value, defaults[name])
         if is_default and name == "categorical_features":
             continue
         if name in ours._rules and ours._rules[name].allows(value):
@@ -64,6 +67,10 @@ def _as_our_tree(estimator: Any) -> SingleTree | None:
         elif not is_default:
             return None
     return tree
+
+
+def _is_same(value: Any, default: Any) -> bool:
+    return value is default or (type(value) is type(default) and bool(np.all(value == default)))
 
 
 def unfitted_tree(spec: TreeSpec, random_state: int | None = None) -> SingleTree:
@@ -92,7 +99,7 @@ def fitted_member(
     schema = schema.for_member(features)
     if features is not None and spec.monotonic_cst is not None:
         spec = replace(spec, monotonic_cst=[spec.monotonic_cst[feature] for feature in features])
-    if not isinstance(spec.categorical_features, str):
+    if isinstance(spec.categorical_features, list):
         spec = replace(spec, categorical_features=schema.categorical)
     tree = unfitted_tree(spec, random_state)
     tree._adopt(model.member(index, features), schema, classes if spec.classifies else (), spec)

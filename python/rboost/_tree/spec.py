@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Dataset, TreeSettings
+from .._errors import warn_user
 from .._input import Matrix, Schema, Targets
 from .._parameters import ARRAY, NONE, Rule, integer, is_integer, number, one_of, share
 
@@ -28,6 +29,18 @@ TREE_RULES: dict[str, Rule] = {
 
 # No tree is this large, so a greater limit means the same and would overflow the engine's type.
 _LARGEST_COUNT = 2**32 - 1
+
+
+def current_criterion(criterion: str) -> str:
+    """A regressor's criterion under today's name, which scikit-learn's constructors store too."""
+    if not one_of("friedman_mse").allows(criterion):
+        return criterion
+    warn_user(
+        'Value `"friedman_mse"` for `criterion` is deprecated, as in scikit-learn. It grows the '
+        'same trees as `"squared_error"`; write that instead.',
+        FutureWarning,
+    )
+    return "squared_error"
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ class TreeSpec:
         values = {name: given[name] for name in _FIELDS if name in given} | overrides
         if values.get("monotonic_cst") is not None:
             values["monotonic_cst"] = np.asarray(values["monotonic_cst"]).tolist()
-        if not isinstance(values.get("categorical_features", ""), str):
+        if not isinstance(values.get("categorical_features"), str | None):
             values["categorical_features"] = list(values["categorical_features"])
         if values.get("class_weight") is not None:
             values["class_weight"] = copy.deepcopy(values["class_weight"])

@@ -27,6 +27,8 @@ class Tree:
     feature, threshold : ndarray of shape (node_count,)
         A row goes left if its value is at most the threshold. Both are -2 at a leaf. The threshold
         is NaN at a split by category (see `left_categories`), and in seconds for times.
+    split_kind : ndarray of shape (node_count,)
+        -1 at a leaf, 0 at a split by a threshold and 1 at a split by category.
     missing_go_to_left : ndarray of shape (node_count,)
         1 where missing values and unseen categories go left.
     impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
@@ -44,6 +46,7 @@ class Tree:
         self.children_right = _frozen(arrays["children_right"], np.intp)
         self.feature = _frozen(np.where(is_leaf, UNDEFINED, arrays["feature"]), np.intp)
         self.threshold = _frozen(np.where(is_leaf, UNDEFINED, arrays["threshold"]), np.float64)
+        self.split_kind = _frozen(np.where(is_leaf, LEAF, np.isnan(self.threshold)), np.int8)
         self.missing_go_to_left = _frozen(arrays["missing_go_to_left"], np.uint8)
         self.impurity = _frozen(arrays["impurity"], np.float64)
         self.n_node_samples = _frozen(arrays["n_node_samples"], np.intp)

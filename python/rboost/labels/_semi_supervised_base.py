@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import (
+    AutoRequestMixin,
     MetadataRouter,
     MethodMapping,
     get_routing_for_object,
@@ -39,7 +40,9 @@ _THRESHOLD = 0.75
 _QUOTA_STEPS = 10
 
 
-class SemiSupervised(ClassifierMixin, MetaEstimatorMixin, BaseEstimator, metaclass=ABCMeta):
+class SemiSupervised(
+    AutoRequestMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, metaclass=ABCMeta
+):
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": has_methods("fit", "predict_proba"),
         "threshold": NONE | number(0.0, 1.0),
