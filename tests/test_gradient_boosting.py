@@ -47,7 +47,7 @@ def assert_same_scores(ours, theirs, X):
 def test_scikit_learns_parameters_have_the_same_defaults(name, task):
     ours, theirs = (inspect.signature(getattr(own, name + task)) for own in (rboost, ensemble))
     for parameter in theirs.parameters.values():
-        if parameter.name not in ("criterion", "verbose"):
+        if parameter.name != "verbose":
             own = ours.parameters[parameter.name]
             assert (own.default, own.kind) == (parameter.default, parameter.kind)
 

@@ -38,6 +38,10 @@ LIMITS_ON_GROWTH = [
 ]
 
 
+# Both are listed in docs/from-scikit-learn.md.
+OWN_DEFAULTS = {"verbose": None, "categorical_features": "from_dtype"}
+
+
 @pytest.mark.parametrize("role", ["Classifier", "Regressor"])
 @pytest.mark.parametrize(
     "family", ["DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees", "Bagging"]
@@ -48,14 +52,14 @@ def test_every_parameter_and_attribute_of_scikit_learn_exists(family, role):
     own = inspect.signature(ours).parameters
     for position, (name, parameter) in enumerate(inspect.signature(theirs).parameters.items()):
         assert own[name].kind == parameter.kind
-        assert own[name].default == parameter.default or name == "verbose"
+        assert own[name].default == OWN_DEFAULTS.get(name, parameter.default)
         assert list(own)[position] == name or parameter.kind == parameter.KEYWORD_ONLY
         assert f"\n{name} : " in ours.__doc__
     X, y, _ = make_problem("gini", 30)
     ours, theirs = ours().fit(X, y), theirs().fit(X, y)
-    # These three are set by scikit-learn's base classes and are not documented attributes.
+    # These two are set by scikit-learn's base classes and are not documented attributes.
     public = {name for name in dir(theirs) if not name.startswith("_")}
-    public -= {"class_weight", "estimator", "estimator_params"}
+    public -= {"class_weight", "estimator_params"}
     assert {name for name in public if not hasattr(ours, name)} == set()
 
 
