@@ -47,10 +47,9 @@ TEXT_COLUMNS = {
         f"pandas {dtype}": pandas_column(dtype)
         for dtype in ["object", "str", "string", "category", pd.ArrowDtype(pa.string())]
     },
-    "pandas reordered": pandas_column(pd.CategoricalDtype(list("zdcbaq"), ordered=True)),
+    "pandas reordered": pandas_column(pd.CategoricalDtype(list("zdcbaq"))),
     "polars string": polars_column(pl.String),
     "polars categorical": polars_column(pl.Categorical),
-    "polars enum": polars_column(pl.Enum(list("zdcbaq"))),
     "arrow string": arrow_column(pa.string()),
     "arrow large string": arrow_column(pa.large_string()),
     "arrow dictionary": arrow_column(pa.dictionary(pa.int8(), pa.string())),

@@ -217,7 +217,7 @@ class TreeModel(AutoRequestMixin, BaseEstimator):
         """A mask of the features that are categories; None if there are none."""
         self._fitted_model()
         schema = self._fitted_schema()
-        mask = np.isin(np.arange(schema.n_features), schema.categorical)
+        mask = np.isin(np.arange(schema.n_features), list(schema.category_columns))
         return mask if mask.any() else None
 
     def _decision_scale(self) -> tuple[float, float]:

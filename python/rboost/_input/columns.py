@@ -1,6 +1,9 @@
 """One column of any source, in one of three forms: numbers, coded values or times."""
 
+import contextlib
 import datetime
+import graphlib
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -22,13 +25,19 @@ _TICKS_PER_SECOND = {
 }
 _DISTINCT_SAMPLE = 2048
 
+TIME_TYPES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+
 
 class Coded(NamedTuple):
-    """Row i holds `levels[codes[i]]`, or nothing if the code is -1. Levels may be unused."""
+    """Row i holds `levels[codes[i]]`, or nothing if the code is -1. Levels may be unused.
+
+    `ordered` says that the column's type declares the levels to be in order.
+    """
 
     codes: Array
     levels: list[Any]
     is_category_type: bool = False
+    ordered: bool = False
 
 
 class Times(NamedTuple):
@@ -83,9 +92,31 @@ def code_array(values: Array) -> Coded:
     distinct, present_codes = factorize(data[present])
     codes = np.full(len(values), -1, np.intp)
     codes[present] = present_codes
-    if distinct.dtype.kind in "mM":
-        distinct = distinct.astype(f"{distinct.dtype.kind}8[us]")
-    return Coded(codes, distinct.tolist())
+    return Coded(codes, list(distinct) if distinct.dtype.kind in "mM" else distinct.tolist())
+
+
+def occurring_codes(coded: Coded) -> list[int]:
+    occurs = np.zeros(len(coded.levels) + 1, bool)
+    occurs[coded.codes] = True
+    codes: list[int] = np.flatnonzero(occurs[:-1]).tolist()
+    return codes
+
+
+def merged_order[T](orders: Sequence[list[T]]) -> list[T]:
+    """The one order of all the levels that the parts of an ordered column declare."""
+    if all(order == orders[0] for order in orders):
+        return orders[0]
+    sorter = graphlib.TopologicalSorter[T]({level: () for order in orders for level in order})
+    steps = {step for order in orders for step in itertools.pairwise(order)}
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        merged = list(sorter.static_order())
+    except graphlib.CycleError:
+        merged = []
+    if not merged or not steps.issuperset(itertools.pairwise(merged)):
+        raise ValueError("it is ordered, but its parts do not agree on one order of its levels")
+    return merged
 
 
 def from_array(values: Array) -> RawColumn:
@@ -93,7 +124,7 @@ def from_array(values: Array) -> RawColumn:
     if kind in "biuf":
         return values
     if kind in "mM":
-        return Times(np.ma.filled(values, values.dtype.type("NaT")))
+        return Times(np.ma.filled(values, np.array("NaT", values.dtype)))
     if kind == "c":
         raise TypeError("Complex data not supported")
     return from_objects(values.tolist())
@@ -103,9 +134,12 @@ def from_objects(values: Sequence[Any]) -> RawColumn:
     types = set(map(type, values))
     if any(issubclass(kind, (str, bytes)) for kind in types):
         return code_objects(values)
-    time_types = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
-    if any(issubclass(kind, time_types) and kind.__name__ != "NaTType" for kind in types):
+    if any(issubclass(kind, TIME_TYPES) and kind.__name__ != "NaTType" for kind in types):
         return _times_from_objects(values)
+    if not all(hasattr(kind, "__float__") or kind.__name__ in _MISSING_TYPES for kind in types):
+        # Intervals and the like can be categories, though they are no numbers.
+        with contextlib.suppress(TypeError):
+            return code_objects(values)
     if any(kind.__name__ in _MISSING_TYPES for kind in types):
         values = [np.nan if is_missing(value) else value for value in values]
     floats = np.fromiter(map(float, values), np.float64, len(values))
@@ -116,16 +150,16 @@ def from_objects(values: Sequence[Any]) -> RawColumn:
 
 
 def _times_from_objects(values: Sequence[Any]) -> Times:
-    codes, levels, _ = code_objects(values)
+    codes, levels, *_ = code_objects(values)
     zoned = {getattr(level, "tzinfo", None) is not None for level in levels}
-    times = [_as_numpy_time(level) for level in levels]
+    times = [as_numpy_time(level) for level in levels]
     if len(zoned) > 1 or len({time.dtype.kind for time in times}) > 1:
         raise TypeError("it mixes different kinds of time")
-    missing = type(times[0])("NaT") if times else np.datetime64("NaT", "s")
+    missing = type(times[0])("NaT", "s") if times else np.datetime64("NaT", "s")
     return Times(np.array([*times, missing])[codes], True in zoned)
 
 
-def _as_numpy_time(value: Any) -> Any:
+def as_numpy_time(value: Any) -> Any:
     if hasattr(value, "to_numpy"):
         return value.to_numpy()
     if isinstance(value, datetime.datetime) and value.tzinfo is not None:

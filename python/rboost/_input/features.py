@@ -1,6 +1,7 @@
 """X, in whatever form it comes, as the engine's matrix."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from numbers import Real
@@ -12,8 +13,15 @@ from scipy import sparse
 
 from .._core import LIMITS
 from .._errors import UnusableError
+from .categories import (
+    CategoryCounts,
+    category_codes,
+    count_categories,
+    read_levels,
+    with_categories,
+)
 from .columns import Array, Coded, RawColumn, exact_floats, refuse_merged_values, rounded_floats
-from .encoding import as_coded, encode_column, learn_column, with_new_categories
+from .encoding import encode_column, learn_column
 from .schema import Column, Schema, as_plain
 from .tables import Table, open_table
 
@@ -21,6 +29,8 @@ type Matrix = Array | tuple[Array, NDArray[np.int32], NDArray[np.int64], int]
 
 # Up to here, going through a frame value by value beats going column by column.
 _FEW_ROWS = 32
+_TYPES_WITH_ONE_FORM = {str: ["text"], int: ["number"]}
+_ALL_MISSING = np.full(1, np.nan, np.float32)
 
 
 def read_training_features(
@@ -29,10 +39,13 @@ def read_training_features(
     owner: str,
     earlier: Schema | None = None,
     refuse_merging: bool = True,
+    learn_categories: Callable[[Column, CategoryCounts], Column] = with_categories,
 ) -> tuple[Matrix, Schema, int]:
     """The matrix, the schema and the number of rows.
 
-    A warm start passes the `earlier` schema, which X must fit; new categories are added to it.
+    A warm start passes the `earlier` schema, which X must fit; new categories are added to it,
+    and the columns that it does not use are learned afresh. Where X is only a part of the rows,
+    `learn_categories` can leave the choice of categories to the caller.
     """
     table = open_table(X)
     n_rows, n_features = table.shape
@@ -40,33 +53,44 @@ def read_training_features(
         if count > LIMITS[what]:
             raise ValueError(f"X has {count} {what}, and the limit is {LIMITS[what]}.")
     schema = training_schema(table, owner, earlier)
-    selected = _selected_columns(categorical_features, schema)
-    if earlier is not None and not selected.issubset(earlier.categorical):
-        raise ValueError("categorical_features cannot change during a warm start.")
-    matrix = _from_block(table, bool(selected or schema.special), refuse_merging)
-    if matrix is not None:
-        _refuse_infinity(matrix, table)
-        return matrix, schema, n_rows
 
-    special = {column.index: column for column in schema.special}
-    builder = _MatrixBuilder(table.shape)
-    for index in range(n_features):
-        with _naming_column(table, index):
-            raw = table.column(index)
-            if earlier is None and categorical_features is None and _has_numeric_levels(raw):
-                column = None
-            elif earlier is None:
-                column = learn_column(raw, index, index in selected, table.labels is not None)
-            else:
-                column = special.get(index)
-            if column is not None and column.kind == "category":
-                raw = as_coded(raw)
-                column = with_new_categories(column, raw)
-            if column is not None:
-                special[index] = column
-            builder.put(index, encode_column(raw, column, refuse_merging))
-    _refuse_infinity(builder.matrix, table)
-    return builder.matrix, replace(schema, special=list(special.values())), n_rows
+    def is_settled(index: int) -> bool:
+        return earlier is not None and earlier.uses(index)
+
+    selected = _selected_columns(categorical_features, schema)
+    if any(map(is_settled, selected.difference(schema.category_columns))):
+        raise ValueError("categorical_features cannot change during a warm start.")
+    special = {column.index: column for column in schema.special if is_settled(column.index)}
+    matrix = _from_block(table, bool(selected or special), refuse_merging)
+    if matrix is None:
+        builder = _MatrixBuilder(table.shape)
+        for index in range(n_features):
+            with _naming_column(table, index):
+                raw, column = table.column(index), special.get(index)
+                takes_numbers = categorical_features is None and _has_numeric_levels(raw)
+                if not (is_settled(index) or takes_numbers):
+                    column = learn_column(raw, index, index in selected, table.labels is not None)
+                if column is not None and column.kind == "category":
+                    levels = read_levels(raw, column)
+                    column = learn_categories(column, count_categories(levels, index in selected))
+                    builder.put(index, category_codes(levels, column))
+                else:
+                    builder.put(index, encode_column(raw, column, refuse_merging))
+                if column is not None:
+                    special[index] = column
+        matrix = builder.matrix
+    _refuse_infinity(matrix, table)
+    empty = {index for index in _empty_columns(matrix) if not is_settled(index)}
+    used = [index for index in range(n_features) if index not in empty] if empty else None
+    columns = [special[index] for index in sorted(special)]
+    return matrix, replace(schema, special=columns, used=used), n_rows
+
+
+def _empty_columns(matrix: Matrix) -> list[int]:
+    if isinstance(matrix, tuple):
+        return []
+    candidates = np.flatnonzero(np.isnan(matrix[0]) & np.isnan(matrix[-1])).tolist()
+    return [index for index in candidates if np.isnan(matrix[:, index]).all()]
 
 
 def read_features(X: Any, schema: Schema, owner: str, check_labels: bool = True) -> Matrix:
@@ -84,8 +108,15 @@ def read_features(X: Any, schema: Schema, owner: str, check_labels: bool = True)
     special = {column.index: column for column in schema.special}
     builder = _MatrixBuilder(table.shape)
     for index in range(schema.n_features):
-        with _naming_column(table, index):
-            builder.put(index, encode_column(table.column(index), special.get(index), False))
+        column, floats = special.get(index), _ALL_MISSING
+        try:
+            if column is None or column.kind != "category" or column.categories:
+                with _naming_column(table, index):
+                    floats = encode_column(table.column(index), column, False)
+        except UnusableError:
+            if schema.uses(index):
+                raise
+        builder.put(index, floats)
     return builder.matrix
 
 
@@ -103,6 +134,9 @@ def training_schema(table: Table, owner: str, earlier: Schema | None) -> Schema:
     """The table's width and labels, or the `earlier` schema if the table agrees with it."""
     if earlier is None:
         labels = None if table.labels is None else [as_plain(label) for label in table.labels]
+        if labels is not None and len(set(labels)) < len(labels):
+            label, count = Counter(labels).most_common(1)[0]
+            raise ValueError(f"X has {count} columns named {label!r}; give each a name of its own.")
         return Schema(table.shape[1], labels)
     earlier.check_labels(table.labels, owner)
     earlier.check_width(table.shape[1], owner)
@@ -192,9 +226,9 @@ def _from_sparse(matrix: Any, refuse_merging: bool) -> Matrix:
             except ValueError as error:
                 raise UnusableError(f"X cannot be used: {error}.") from error
     return (
-        np.ascontiguousarray(floats),
-        np.ascontiguousarray(rows.indices[:n_stored], np.int32),
-        np.ascontiguousarray(rows.indptr, np.int64),
+        np.require(floats, requirements="CA"),
+        np.require(rows.indices[:n_stored], np.int32, "CA"),
+        np.require(rows.indptr, np.int64, "CA"),
         rows.shape[1],
     )
 
@@ -213,7 +247,7 @@ def _from_rows(table: Table, special: list[Column]) -> Matrix | None:
                 value = row[index]
                 if value in code_of:
                     row[index] = code_of[value]
-                elif type(value) is str and True in column.holds_text:
+                elif _is_plainly_unseen(value, column):
                     row[index] = None
                 elif value is not None and value == value:
                     return None
@@ -221,6 +255,15 @@ def _from_rows(table: Table, special: list[Column]) -> Matrix | None:
     except TypeError, ValueError, OverflowError:
         return None
     return matrix if matrix.ndim == 2 else None
+
+
+def _is_plainly_unseen(value: Any, column: Column) -> bool:
+    """Whether a value that is no category's key can be no category in another form, either."""
+    if column.kind != "category" or not column.categories:
+        return column.kind == "category"
+    if column.types is None:
+        return type(value) is str and True in column.holds_text
+    return not column.ordered and column.types == _TYPES_WITH_ONE_FORM.get(type(value))
 
 
 class _MatrixBuilder:

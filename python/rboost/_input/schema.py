@@ -1,5 +1,6 @@
 """What a fitted model remembers about its features."""
 
+import bisect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ _NAMES_SHOWN = 5
 
 
 def as_plain(value: Any) -> Plain:
-    """A category or a column label as text or a number, by which it is stored and matched."""
+    """A column label as text or a number, by which it is stored and matched."""
     if type(value) in (str, int, float, bool):
         return value  # type: ignore[no-any-return]
     if isinstance(value, (np.number, np.bool_)) and not isinstance(value, np.timedelta64):
@@ -30,11 +31,19 @@ class Column:
 
     The engine sees a category as its index in `categories`, and a time as seconds (for dates,
     since 1970; in UTC if zoned).
+
+    - `types`: the types of the categories' values, as `value_key` names them. None in models of
+      the first format, whose categories are matched by `as_plain`.
+    - `by_order`: the engine takes the index for a number, and splits it by a threshold.
+    - `ordered`: the user declared that order, so it has a meaning and can be constrained.
     """
 
     index: int
     kind: Kind
     categories: list[Plain] = field(default_factory=list)
+    types: list[str] | None = None
+    by_order: bool = False
+    ordered: bool = False
 
     @cached_property
     def code_of(self) -> dict[Plain, int]:
@@ -43,7 +52,19 @@ class Column:
     @cached_property
     def holds_text(self) -> set[bool]:
         """Has True if some category is text, and False if some category is a number."""
+        if self.types is not None:
+            return {name != "number" for name in self.types}
         return {isinstance(category, str) for category in self.categories}
+
+    @property
+    def mixes_numbers_with_text(self) -> bool:
+        return {"number", "text"}.issubset(self.types or ())
+
+    def without_categories(self) -> Column:
+        if not self.categories:
+            return self
+        types = self.types or sorted("text" if own else "number" for own in self.holds_text)
+        return replace(self, categories=[], types=types)
 
 
 @dataclass(frozen=True)
@@ -52,12 +73,14 @@ class Schema:
 
     `special` lists the columns that are not plain numbers. An ensemble's member has
     `labels_optional`, since it is as often handed bare arrays as the ensemble's frames.
+    `used` lists the features that splits may read, in rising order; None stands for all.
     """
 
     n_features: int
     labels: list[Plain] | None = None
     special: list[Column] = field(default_factory=list)
     labels_optional: bool = False
+    used: list[int] | None = None
 
     @cached_property
     def names(self) -> list[str] | None:
@@ -69,8 +92,28 @@ class Schema:
         return not self.special and (self.names is None or self.labels_optional)
 
     @property
+    def category_columns(self) -> dict[int, Column]:
+        return {column.index: column for column in self.special if column.kind == "category"}
+
+    @property
     def categorical(self) -> list[int]:
-        return [column.index for column in self.special if column.kind == "category"]
+        """The features that the engine splits into sets of categories."""
+        return [index for index, column in self.category_columns.items() if not column.by_order]
+
+    def uses(self, index: int) -> bool:
+        if self.used is None:
+            return True
+        at = bisect.bisect_left(self.used, index)
+        return at < len(self.used) and self.used[at] == index
+
+    def using(self, features: list[int]) -> Schema:
+        """The schema of a model whose splits read only these. It keeps no category of the rest."""
+        schema = replace(self, used=features)
+        special = [
+            column if schema.uses(column.index) else column.without_categories()
+            for column in self.special
+        ]
+        return replace(schema, special=special)
 
     def shown_names(self) -> list[str]:
         """The labels as text, or else x0, x1 and so on."""

@@ -11,7 +11,6 @@ from narwhals.dependencies import (
     is_into_dataframe,
     is_pandas_dataframe,
     is_polars_dataframe,
-    is_pyarrow_table,
 )
 from scipy import sparse
 
@@ -24,6 +23,7 @@ from .columns import (
     from_array,
     from_objects,
     has_huge_values,
+    merged_order,
 )
 
 # Up to here, widening a frame of mixed numbers to float64 costs less than a visit to each column.
@@ -115,6 +115,9 @@ class FrameTable(Table):
 
 class ArrowTable(Table):
     def __init__(self, source: Any) -> None:
+        arrow = get_pyarrow()
+        if isinstance(source, arrow.RecordBatch):
+            source = arrow.Table.from_batches([source])
         self.source, self.shape, self.labels = source, source.shape, source.column_names
 
     @override
@@ -168,7 +171,7 @@ def open_table(source: Any) -> Table:
         table = PandasTable(source)
     elif is_polars_dataframe(source):
         table = PolarsTable(source)
-    elif is_pyarrow_table(source):
+    elif (arrow := get_pyarrow()) and isinstance(source, (arrow.Table, arrow.RecordBatch)):
         table = ArrowTable(source)
     elif is_into_dataframe(source):
         table = FrameTable(source)
@@ -199,10 +202,12 @@ def from_pandas(series: Any) -> RawColumn:
     if isinstance(dtype, np.dtype):
         return from_array(series.to_numpy())
     if dtype.name == "category":
-        return Coded(series.array.codes, dtype.categories.tolist(), is_category_type=True)
-    if dtype.type is str or dtype.name.startswith("dictionary"):
+        return Coded(series.array.codes, dtype.categories.tolist(), True, bool(dtype.ordered))
+    if dtype.name.startswith("dictionary"):
+        return _code_arrow(series.array.__arrow_array__())
+    if dtype.type is str:
         codes, levels = series.array.factorize()
-        return Coded(codes, levels.tolist(), is_category_type=dtype.type is not str)
+        return Coded(codes, levels.tolist())
     if getattr(dtype, "tz", None) is not None:
         return Times(series.dt.tz_convert(None).to_numpy(), zoned=True)
     if dtype.name.startswith("period"):
@@ -225,18 +230,45 @@ def from_narwhals(series: Any) -> RawColumn:
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         return Times(series.to_numpy(), getattr(dtype, "time_zone", None) is not None)
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        return _code_narwhals(series)._replace(is_category_type=dtype != nw.String)
+        return _code_narwhals(series)
     return from_objects(series.to_list())
 
 
 def _code_narwhals(series: Any) -> Coded:
+    native, dtype = series.to_native(), series.dtype
     if series.implementation.is_pyarrow():
-        encoded = series.to_native().dictionary_encode().combine_chunks()
-        codes = encoded.indices.cast("int64").fill_null(-1)
-        return Coded(codes.to_numpy(), encoded.dictionary.to_pylist())
-    if len(series) <= _SHORT_TEXT or not series.implementation.is_polars():
-        return code_objects(series.to_list())
-    text = series.to_native().cast(str)
-    levels = text.unique().drop_nulls()
-    codes = text.cast(series.implementation.to_native_namespace().Enum(levels)).to_physical()
-    return Coded(codes.cast(int).fill_null(-1).to_numpy(), levels.to_list())
+        return _code_arrow(native)
+    is_polars = series.implementation.is_polars()
+    # Polars compares and sorts an Enum by its declared order, and exports it as ordered.
+    if is_polars and dtype == nw.Enum:
+        return _code_enum(native)._replace(is_category_type=True, ordered=True)
+    if len(series) <= _SHORT_TEXT or not is_polars:
+        coded = code_objects(series.to_list())
+    else:
+        text = native.cast(str)
+        enum = series.implementation.to_native_namespace().Enum(text.unique().drop_nulls())
+        coded = _code_enum(text.cast(enum))
+    return coded._replace(is_category_type=dtype != nw.String)
+
+
+def _code_enum(series: Any) -> Coded:
+    codes = series.to_physical().cast(int).fill_null(-1)
+    return Coded(codes.to_numpy(), series.dtype.categories.to_list())
+
+
+def _code_arrow(column: Any) -> Coded:
+    arrow = get_pyarrow()
+    is_dictionary = arrow.types.is_dictionary(column.type)
+    if is_dictionary and column.type.ordered:
+        # Joining the chunks would list the levels in the order in which they first appear.
+        parts = [_code_dictionary(chunk) for chunk in column.chunks]
+        levels = merged_order([part.levels for part in parts])
+        code_of = {level: code for code, level in enumerate(levels)}
+        codes = [np.array([*map(code_of.get, part.levels), -1])[part.codes] for part in parts]
+        return Coded(np.concatenate(codes), levels, is_category_type=True, ordered=True)
+    coded = _code_dictionary(column.dictionary_encode().combine_chunks())
+    return coded._replace(is_category_type=is_dictionary)
+
+
+def _code_dictionary(array: Any) -> Coded:
+    return Coded(array.indices.cast("int64").fill_null(-1).to_numpy(), array.dictionary.to_pylist())

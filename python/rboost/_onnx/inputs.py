@@ -18,11 +18,8 @@ _NO_CATEGORY = 0.0
 def add_inputs(graph: Graph, schema: Schema, dtype: np.dtype[Any]) -> tuple[str, Array]:
     """The matrix, and the column of it that holds each feature."""
     names = schema.shown_names()
-    keys = {
-        column.index: _keys(column, names[column.index], dtype)
-        for column in schema.special
-        if column.kind == "category"
-    }
+    columns = schema.category_columns
+    keys = {index: _keys(column, names[index], dtype) for index, column in columns.items()}
     if dtype != np.float64 and len(keys) < len(schema.special):
         raise UnusableError(f"The model reads times, which {dtype} would round. Use float64.")
 
@@ -36,20 +33,22 @@ def add_inputs(graph: Graph, schema: Schema, dtype: np.dtype[Any]) -> tuple[str,
         for index, name in enumerate(names):
             is_text = index in keys and keys[index].dtype == object
             given = graph.input(name, object, 1) if is_text else numbers(name, 1)
-            parts.append(_codes(graph, given, keys[index]) if index in keys else given)
+            if index in keys:
+                given = _codes(graph, given, keys[index], columns[index].by_order)
+            parts.append(given)
     else:
         # The codes go after the last column, which spares cutting the matrix into pieces.
         parts = [numbers("X", schema.n_features)]
         places[list(keys)] = schema.n_features + np.arange(len(keys))
         for index, own in keys.items():
             given = graph.step("Gather", parts[0], graph.constant([index]), axis=1)
-            parts.append(_codes(graph, given, own))
+            parts.append(_codes(graph, given, own, columns[index].by_order))
     return parts[0] if len(parts) == 1 else graph.step("Concat", *parts, axis=1), places
 
 
 def _keys(column: Column, name: str, dtype: np.dtype[Any]) -> Array:
     """The categories as text or as float64."""
-    if len(column.holds_text) > 1:
+    if len(column.holds_text) > 1 and column.categories:
         raise UnusableError(
             f"Column {name!r} has both text and numbers as categories, and an ONNX input has "
             "only one type."
@@ -66,14 +65,18 @@ def _keys(column: Column, name: str, dtype: np.dtype[Any]) -> Array:
     return keys
 
 
-def _codes(graph: Graph, given: str, keys: Array) -> str:
+def _codes(graph: Graph, given: str, keys: Array, by_order: bool) -> str:
     if not len(keys):
-        return given
+        if keys.dtype != object:
+            return given
+        # No split reads this text, but the matrix needs a number in its place.
+        keys = np.array([""], object)
+    codes = np.arange(len(keys), dtype=np.float64)
     return graph.step(
         "LabelEncoder",
         given,
         domain=ML,
         keys_tensor=keys,
-        values_tensor=category_values(np.arange(len(keys))),
-        default_tensor=np.array([_NO_CATEGORY]),
+        values_tensor=codes if by_order else category_values(codes),
+        default_tensor=np.array([np.nan if by_order else _NO_CATEGORY]),
     )

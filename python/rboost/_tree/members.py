@@ -100,7 +100,7 @@ def fitted_member(
     if features is not None and spec.monotonic_cst is not None:
         spec = replace(spec, monotonic_cst=[spec.monotonic_cst[feature] for feature in features])
     if isinstance(spec.categorical_features, list):
-        spec = replace(spec, categorical_features=schema.categorical)
+        spec = replace(spec, categorical_features=list(schema.category_columns))
     tree = unfitted_tree(spec, random_state)
     tree._adopt(model.member(index, features), schema, classes if spec.classifies else (), spec)
     return tree

@@ -136,8 +136,8 @@ class TreeSpec:
         for sign in signs:
             if sign not in (-1, 0, 1):
                 raise ValueError(f"monotonic_cst may hold only -1, 0 and 1; got {sign!r}.")
-        for index in schema.categorical:
-            if signs[index] != 0:
+        for index, column in schema.category_columns.items():
+            if signs[index] != 0 and not column.ordered:
                 label = index if schema.labels is None else schema.labels[index]
                 raise ValueError(
                     f"monotonic_cst constrains column {label!r}, whose categories have no order."

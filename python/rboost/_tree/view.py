@@ -45,7 +45,10 @@ class Tree:
         self.children_left = _frozen(arrays["children_left"], np.intp)
         self.children_right = _frozen(arrays["children_right"], np.intp)
         self.feature = _frozen(np.where(is_leaf, UNDEFINED, arrays["feature"]), np.intp)
-        self.threshold = _frozen(np.where(is_leaf, UNDEFINED, arrays["threshold"]), np.float64)
+        # The engine's threshold on a category's position would mean nothing to a reader.
+        by_category = np.isin(self.feature, list(schema.category_columns))
+        threshold = np.where(by_category, np.nan, arrays["threshold"])
+        self.threshold = _frozen(np.where(is_leaf, UNDEFINED, threshold), np.float64)
         self.split_kind = _frozen(np.where(is_leaf, LEAF, np.isnan(self.threshold)), np.int8)
         self.missing_go_to_left = _frozen(arrays["missing_go_to_left"], np.uint8)
         self.impurity = _frozen(arrays["impurity"], np.float64)
@@ -97,13 +100,14 @@ class Tree:
             return None
         categories = self._categories[int(self.feature[node])]
         goes_left = self.sends_left(node, np.arange(len(categories), dtype=np.float64))
-        return [categories[code] for code in np.flatnonzero(goes_left)]
+        return [categories[code] for code in np.flatnonzero(goes_left).tolist()]
 
     def sends_left(self, node: int, values: Array) -> Array:
         """Which of the split feature's values go left: numbers, seconds or category codes."""
         missing_left = bool(self.missing_go_to_left[node])
-        if not np.isnan(self.threshold[node]):
-            is_below = np.less_equal(values, float(self.threshold[node]))
+        threshold = float(self._arrays["threshold"][node])
+        if not np.isnan(threshold):
+            is_below = np.less_equal(values, threshold)
             return np.asarray(np.where(np.isnan(values), missing_left, is_below))
         start, stop = self._arrays["category_starts"][[node, node + 1]]
         goes_left: Array = np.isin(values, self._arrays["categories"][start:stop]) != missing_left

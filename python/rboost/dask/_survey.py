@@ -11,8 +11,7 @@ from .._bagging import Bag
 from .._base import Array
 from .._errors import UnusableError
 from .._input import Column, Matrix, Schema, Targets, read_training_features, read_weights
-from .._input.columns import Coded
-from .._input.encoding import with_new_categories
+from .._input.categories import CategoryCounts, merged_counts, with_categories
 from ._partitions import Partitions
 from ._run import Run
 
@@ -30,11 +29,20 @@ class Reader:
     schema: Schema | None
     classes: Sequence[Array] | None
 
-    def read(self, X: Any, y: Any, weights: Any) -> tuple[Matrix, Schema, Targets, Array | None]:
+    def read(
+        self, X: Any, y: Any, weights: Any, categories: dict[int, CategoryCounts] | None = None
+    ) -> tuple[Matrix, Schema, Targets, Array | None]:
+        """Adds no category, since that takes all the partitions, but counts into `categories`."""
+
+        def count(column: Column, counts: CategoryCounts) -> Column:
+            if categories is not None:
+                categories[column.index] = counts
+            return column
+
         bag, spec = self.bag, self.bag._tree_spec()
         assert spec is not None
         matrix, schema, n_rows = read_training_features(
-            X, spec.categorical_features, type(bag).__name__, self.schema
+            X, spec.categorical_features, type(bag).__name__, self.schema, learn_categories=count
         )
         targets = bag._read_targets(
             y,
@@ -52,13 +60,17 @@ class Reader:
 
 
 class Survey(NamedTuple):
-    """`counts` is (partitions, strata): the rows in each stratum, as `strata` defines those."""
+    """`counts` is (partitions, strata): the rows in each stratum, as `strata` defines those.
+
+    The survey of one partition has the counts of its `categories`, by column.
+    """
 
     schema: Schema
     classes: list[Array]
     n_outputs: int
     counts: Array
     training_bytes: int
+    categories: dict[int, CategoryCounts]
 
 
 def strata(targets: Targets) -> Array:
@@ -72,17 +84,12 @@ def survey(run: Run, partitions: Partitions, reader: Reader) -> Survey:
     found = [part for part in parts if part is not None]
     if not found:
         raise ValueError("X has 0 samples: every partition is empty.")
-    schema = _merged_schema([part.schema for part in found], reader)
-    disputed = set().union(*({*schema.categorical} - {*part.schema.categorical} for part in found))
-    if disputed:
-        # Some partition took a categorical column for numbers, and so listed no categories.
-        again = survey(run, partitions, replace(reader, schema=_merged_kinds(schema, reader)))
-        for column in again.schema.special:
-            if column.index in disputed and len(column.holds_text) > 1:
-                raise _unusable(
-                    column, schema, "it holds text in some partitions, numbers in others"
-                )
-        return again
+    schema = _merged_kinds([part.schema for part in found], type(reader.bag).__name__)
+    if any(len(part.categories) < len(schema.category_columns) for part in found):
+        # Some partition took a categorical column for numbers, and so counted no categories.
+        return survey(run, partitions, replace(reader, schema=schema))
+    special = [_with_categories(column, found, schema) for column in schema.special]
+    schema = replace(schema, special=special)
 
     classes = [_merged_labels(own) for own in zip(*(part.classes for part in found), strict=True)]
     counts = np.zeros((len(parts), len(classes[0]) if classes else 1), np.int64)
@@ -90,11 +97,12 @@ def survey(run: Run, partitions: Partitions, reader: Reader) -> Survey:
         if part is not None:
             own[classes[0].searchsorted(part.classes[0]) if classes else [0]] = part.counts[0]
     training_bytes = sum(part.training_bytes for part in found)
-    return Survey(schema, classes, found[0].n_outputs, counts, training_bytes)
+    return Survey(schema, classes, found[0].n_outputs, counts, training_bytes, {})
 
 
 def _survey_one(reader: Reader, X: Any, y: Any, weights: Any) -> Survey:
-    matrix, schema, targets, _ = reader.read(X, y, weights)
+    categories: dict[int, CategoryCounts] = {}
+    matrix, schema, targets, _ = reader.read(X, y, weights, categories)
     counts = np.bincount(strata(targets), minlength=targets.n_classes[0] if targets.classes else 1)
     stored = matrix[:2] if isinstance(matrix, tuple) else (matrix,)
     training_bytes = (
@@ -102,37 +110,34 @@ def _survey_one(reader: Reader, X: Any, y: Any, weights: Any) -> Survey:
         + _BYTES_PER_VALUE * stored[0].size
         + _BYTES_PER_ROW * len(targets.values)
     )
-    return Survey(schema, targets.classes, targets.n_outputs, counts[np.newaxis], training_bytes)
+    return Survey(
+        schema, targets.classes, targets.n_outputs, counts[np.newaxis], training_bytes, categories
+    )
 
 
-def _merged_kinds(schema: Schema, reader: Reader) -> Schema:
-    """The schema's special columns, with only the categories that a warm start must keep."""
-    kept = {column.index: column for column in reader.schema.special} if reader.schema else {}
-    special = [kept.get(own.index, Column(own.index, own.kind)) for own in schema.special]
-    return replace(schema, special=special)
-
-
-def _merged_schema(schemas: Sequence[Schema], reader: Reader) -> Schema:
-    """The schema that reading all the partitions as one table would give."""
-    first, owner = schemas[0], type(reader.bag).__name__
+def _merged_kinds(schemas: Sequence[Schema], owner: str) -> Schema:
+    """The columns' kinds in all the partitions, with only the categories of an earlier fit."""
+    first = schemas[0]
     columns: dict[int, Column] = {}
-    categories: dict[int, set[Any]] = {}
     for schema in schemas:
         first.check_labels(schema.labels, owner)
         first.check_width(schema.n_features, owner)
         for column in schema.special:
             if column.index not in columns or column.kind == "category":
                 columns[column.index] = column
-            categories.setdefault(column.index, set()).update(column.categories)
-    kinds = _merged_kinds(replace(first, special=[columns[n] for n in sorted(columns)]), reader)
-    special = [_with_categories(own, list(categories[own.index]), first) for own in kinds.special]
-    return replace(first, special=special)
+    return replace(first, special=[columns[index] for index in sorted(columns)], used=None)
 
 
-def _with_categories(column: Column, categories: list[Any], schema: Schema) -> Column:
+def _with_categories(column: Column, parts: Sequence[Survey], schema: Schema) -> Column:
+    if column.kind != "category":
+        return column
+    counts = [part.categories[column.index] for part in parts]
     try:
-        return with_new_categories(column, Coded(np.arange(len(categories)), categories))
-    except ValueError as error:
+        merged = merged_counts(counts)
+        if not merged.declared and len(merged.types) > 1 and not column.categories:
+            raise TypeError("it holds text in some partitions, numbers in others")
+        return with_categories(column, merged)
+    except (TypeError, ValueError) as error:
         raise _unusable(column, schema, str(error)) from error
 
 

@@ -15,7 +15,7 @@ def held_values(model: Any, plane: Plane) -> Array:
     if not isinstance(model, TreeModel):
         return np.asarray(np.asarray(row, dtype=np.float32)[0])
     for feature, name in zip(plane.features, plane.names, strict=True):
-        if feature in model._fitted_schema().categorical:
+        if feature in model._fitted_schema().category_columns:
             raise ValueError(f"An axis must be a number, and {name!r} is a category to the model.")
     return np.asarray(np.asarray(model._query(row)[1])[0])
 

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from .._base import Array
 from .._describe.values import one_line
-from .._input import read_training_features
+from .._input import Column, read_training_features
+from .._input.categories import CategoryCounts, with_categories
 from .._input.tables import open_table
 from .._parameters import is_integer
 
@@ -29,7 +30,7 @@ class Plane:
             raise TypeError("This plot needs a dense X; pass X.toarray().")
         self._source, self._is_frame = table.source, table.labels is not None
         matrix, schema, self.n_rows = read_training_features(
-            X, "from_dtype", "the plot", refuse_merging=False
+            X, "from_dtype", "the plot", refuse_merging=False, learn_categories=_as_declared
         )
         numbers = np.asarray(matrix)
         names = [one_line(name) for name in schema.shown_names()]
@@ -44,7 +45,7 @@ class Plane:
         self.points: Array = numbers[:, self.features].astype(np.float64)
         self.limits = np.array(list(map(_limits, self.points.T, self.names, strict=False)))
         self._typical_rows = [
-            _typical_row(column, index in schema.categorical)
+            _typical_row(column, index in schema.category_columns)
             for index, column in enumerate(numbers.T)
         ]
 
@@ -76,6 +77,11 @@ class Plane:
         for feature, values in zip(self.features, points.T, strict=True):
             columns[frame.columns[feature]] = nw.new_series("axis", values, backend=backend)
         return nw.from_dict(columns, backend=backend).to_native()
+
+
+def _as_declared(column: Column, counts: CategoryCounts) -> Column:
+    # Whether text can be categories was for the model to say.
+    return with_categories(column, counts._replace(declared=True))
 
 
 def _positions(
