@@ -173,6 +173,8 @@ class Model:
     def tree_weights(self) -> _Floats: ...
     @property
     def node_counts(self) -> NDArray[np.int64]: ...
+    def used_features(self) -> list[int]:
+        """The features that some split reads, in rising order."""
     def scores(self, x: _Matrix, n_threads: int) -> _Floats:
         """(rows, outputs): the base plus the combined leaves."""
     def predict(self, x: _Matrix, n_threads: int) -> _Floats:

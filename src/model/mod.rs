@@ -78,6 +78,17 @@ impl Model {
         }
     }
 
+    /// The features that some split reads, in rising order.
+    pub fn used_features(&self) -> Vec<usize> {
+        let mut is_used = vec![false; self.n_features];
+        for member in &self.members {
+            for (feature, _) in member.tree.nodes.iter().filter_map(|&word| Tree::decode(word)) {
+                is_used[feature] = true;
+            }
+        }
+        (0..self.n_features).filter(|&feature| is_used[feature]).collect()
+    }
+
     pub fn n_outputs(&self) -> usize {
         self.base.len()
     }

@@ -27,25 +27,29 @@ impl<'py> FromPyObject<'_, 'py> for Input<'py> {
     /// By hand, since a failed variant of a derived one builds an exception.
     fn extract(x: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if let Ok(array) = x.cast::<numpy::PyArray2<f64>>() {
-            Ok(Self::Double(array.try_readonly()?))
+            Ok(Self::Double(aligned(&array)?))
         } else if let Ok(array) = x.cast::<numpy::PyArray2<f32>>() {
-            Ok(Self::Single(array.try_readonly()?))
+            Ok(Self::Single(aligned(&array)?))
         } else {
             x.extract().map(Self::SparseDouble).or_else(|_| x.extract().map(Self::SparseSingle))
         }
     }
 }
 
+/// The array, or a copy if its address or a stride is no multiple of its elements' size, as in a
+/// packed record or a pickle's buffer. numpy's own flag overlooks the stride of a single row.
+fn aligned<'py, T: Element, D: Dimension>(
+    array: &Bound<'py, PyArray<T, D>>,
+) -> PyResult<PyReadonlyArray<'py, T, D>> {
+    let is_whole = |stride: &isize| stride % size_of::<T>() as isize == 0;
+    if array.data().is_aligned() && array.strides().iter().all(is_whole) {
+        return Ok(array.try_readonly()?);
+    }
+    Ok(array.call_method0("copy")?.cast_into::<PyArray<T, D>>()?.try_readonly()?)
+}
+
 impl Input<'_> {
     pub fn matrix(&self) -> Result<Matrix<'_>> {
-        fn dense<'a, T: Element>(array: &'a PyReadonlyArray2<T>) -> Result<View<'a, T>> {
-            let is_whole = |stride: &isize| stride % size_of::<T>() as isize == 0;
-            require!(
-                array.data().is_aligned() && array.strides().iter().all(is_whole),
-                "X is not aligned in memory"
-            );
-            Ok(View::Dense(array.as_array()))
-        }
         fn sparse<'a, T: Element>(
             (values, columns, starts, n_columns): &'a Sparse<T>,
         ) -> Result<View<'a, T>> {
@@ -57,8 +61,8 @@ impl Input<'_> {
             }))
         }
         match self {
-            Self::Single(array) => dense(array).map(Matrix::Single),
-            Self::Double(array) => dense(array).map(Matrix::Double),
+            Self::Single(array) => Ok(Matrix::Single(View::Dense(array.as_array()))),
+            Self::Double(array) => Ok(Matrix::Double(View::Dense(array.as_array()))),
             Self::SparseSingle(parts) => sparse(parts).map(Matrix::Single),
             Self::SparseDouble(parts) => sparse(parts).map(Matrix::Double),
         }
@@ -109,7 +113,7 @@ impl<'py> NumberList<'py> {
     /// A derived conversion would spend most of its time wording errors for the types that fail.
     pub fn new(array: &Bound<'py, PyAny>) -> Option<Self> {
         fn read<'py, T: Element>(array: &Bound<'py, PyAny>) -> Option<PyReadonlyArray1<'py, T>> {
-            array.cast::<numpy::PyArray1<T>>().ok()?.try_readonly().ok()
+            aligned(array.cast::<numpy::PyArray1<T>>().ok()?).ok()
         }
         (read(array).map(Self::U8))
             .or_else(|| read(array).map(Self::F64))

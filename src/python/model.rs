@@ -133,6 +133,10 @@ impl Model {
         )
     }
 
+    fn used_features(&self) -> Vec<usize> {
+        self.0.model.used_features()
+    }
+
     fn scores<'py>(&self, py: Python<'py>, x: Input, n_threads: usize) -> PyResult<Grid<'py, f64>> {
         let x = x.matrix()?;
         shaped(
