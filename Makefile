@@ -34,10 +34,15 @@ bench-kernels:
 fuzz:
 	cargo fuzz run --sanitizer none --debug-assertions model -- -max_total_time=120
 
+# Stops with the advice $(2) if the interpreter $(1) is too old.
+require_python = @$(1) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("rboost needs Python 3.14 or later, but $(1) is %d.%d. $(2)" % sys.version_info[:2])'
+
 $(BIN)/python:
+	$(call require_python,$(PYTHON),Name another: make PYTHON=python3.14)
 	$(PYTHON) -m venv .venv
 
 .venv/.built: $(ENGINE) pyproject.toml | $(BIN)/python
+	$(call require_python,$(BIN)/python,Delete .venv and run make again.)
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 

@@ -1,4 +1,4 @@
-"""Prints the requirements of an extra, or with --oldest the lowest versions that are admitted."""
+"""Prints the requirements of the package and of one of its extras."""
 
 import re
 import sys
@@ -20,4 +20,4 @@ def requirements(extra: str) -> Iterator[str]:
 
 if __name__ == "__main__":
     listed = [*PROJECT["dependencies"], *requirements(sys.argv[1])]
-    print("\n".join(own.replace(">=", "==") if "--oldest" in sys.argv else own for own in listed))
+    print("\n".join(listed))

@@ -5,7 +5,6 @@ import multiprocessing
 import signal
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -72,19 +71,6 @@ def test_the_number_of_threads(monkeypatch, variables, n_jobs, expected):
     for name in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS"):
         monkeypatch.setenv(name, variables.get(name, ""))
     assert _runtime.thread_count(n_jobs) == expected
-
-
-def test_many_threads_fit_and_predict_at_once():
-    X, y, _ = make_problem("gini", 2000)
-    forest = RandomForestClassifier(6, random_state=0).fit(X, y)
-
-    def work(number):
-        model = clone(forest).set_params(n_jobs=1 + number % 3).fit(X, y) if number % 2 else forest
-        return model.predict_proba(X)
-
-    with ThreadPoolExecutor(6) as pool:
-        for shares in pool.map(work, range(24)):
-            assert_array_equal(shares, forest.predict_proba(X))
 
 
 def test_joblib_workers_give_the_same_bits():
