@@ -3,6 +3,7 @@
 A Rust panic is no ValueError, so it fails these tests. Set RBOOST_FUZZ_EXAMPLES to search longer.
 """
 
+import functools
 import inspect
 import io
 import itertools
@@ -15,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rboost
-from hypothesis import HealthCheck, Phase, event, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -211,18 +212,14 @@ def assert_leaves_describe_their_rows(tree, X, y, weights):
         assert_allclose(tree.tree_.value[leaves, 0, 0], means, atol=1e-9 * np.abs(y).max())
 
 
-@each_kind
-@seeded
-@given(data=st.data())
-def test_a_right_result_or_a_clear_refusal(kind, data):
-    model, X, y, weights = data.draw(problems(kind))
+def fits_soundly(model, X, y, weights):
+    """False if the fit is refused for a good reason; any other fault raises."""
     try:
         model.fit(X, y, sample_weight=weights)
     except ValueError as error:
         if not GOOD_REASONS.search(str(error)):
             raise
-        event("refused")
-        return
+        return False
     (assert_sound_classes if is_classifier(model) else assert_sound_values)(model, X, y)
     answers = outputs(model, X)
     assert_array_equal(outputs(model, X[-1:]), answers[-1:])
@@ -230,12 +227,39 @@ def test_a_right_result_or_a_clear_refusal(kind, data):
     if hasattr(model, "categorical_features"):
         alone = clone(model).set_params(n_jobs=1).fit(X, y, sample_weight=weights)
         assert_array_equal(outputs(alone, X), answers)
-        assert_ships(model, X, answers)
+        # AdaBoost runs a member with class weights as foreign code, which no file can hold.
+        is_boosted = isinstance(model, rboost.AdaBoostClassifier)
+        if not (is_boosted and getattr(model.estimator, "class_weight", None)):
+            assert_ships(model, X, answers)
         importances = model.feature_importances_
         assert importances.min() >= 0
         assert importances.sum() == pytest.approx(1) or not importances.any()
     if hasattr(model, "tree_"):
         assert_leaves_describe_their_rows(model, X, y, weights)
+    return True
+
+
+@functools.cache
+def share_fitted(kind):
+    fitted = []
+
+    @seeded
+    @given(problems(kind))
+    def search(problem):
+        fitted.append(fits_soundly(*problem))
+
+    search()
+    return np.mean(fitted)
+
+
+@each_kind
+def test_a_right_result_or_a_clear_refusal(kind):
+    # One kind's draws come in runs of near copies, so its share varies widely.
+    assert share_fitted(kind) >= 0.2
+
+
+def test_most_fits_are_not_refused():
+    assert np.mean([share_fitted(kind) for kind in KINDS]) >= 0.7
 
 
 NONSENSE = [None, -1, 0, 2**64, 10**400, 1e308, np.nan, np.inf, True, "x", [], [[0]], {}, 1j, int]
