@@ -21,17 +21,18 @@ QUICK_SUITES = ["forest", "adaboost"]
 def parse_arguments() -> argparse.Namespace:
     """Read and check the command line."""
     parser = argparse.ArgumentParser(
-        prog="python -m benches", description="Time rboost beside its peers, as Markdown."
+        prog="python -m benches", description="Measure rboost beside its peers, as Markdown."
     )
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")
     add("--quick", action="store_true", help=f"fastest peers only; {', '.join(QUICK_SUITES)}")
     add("--exhaustive", action="store_true", help="sweep every interface over every shape")
     add("--only", nargs="+", default=[], metavar="NAME", help=f"of {', '.join(CONTESTANTS)}")
+    add("--without", nargs="+", default=[], metavar="NAME", help="leave these contestants out")
     add("-w", "--workloads", nargs="+", default=[], metavar="NAME", help="as the tables name them")
     add("-k", "--match", default="", metavar="REGEX", help="keep rows whose 'title: label' matches")
     add("--threads", type=int, default=2, help="for every contestant (default: 2)")
-    add("--timeout", type=float, default=120, help="seconds per process (default: 120)")
+    add("--timeout", type=float, default=600, help="seconds per process (default: 600)")
     add("-o", "--output", type=Path, help="also write the tables to this file")
     add(
         "--old-sklearn",

@@ -22,6 +22,7 @@ class Options:
     quick: bool
     exhaustive: bool
     only: list[str]
+    without: list[str]
     workloads: list[str]
     match: str
     threads: int
@@ -70,19 +71,24 @@ class Bench:
         result: Measurement = results if isinstance(results, Measurement) else results[wanted]
         return result.scaled_to(task.size)
 
+    def selects(self, title: str, workload: str, label: str) -> bool:
+        """Whether the command line selects that row of that table."""
+        wanted = workload in (self.options.workloads or [workload])
+        return wanted and bool(re.search(self.options.match, f"{title}: {label}", re.IGNORECASE))
+
+    def takes_part(self, contestant: str) -> bool:
+        """Whether the command line selects it; "x, variant" also answers to x."""
+        names = {contestant, contestant.split(",")[0]}
+        only, without = self.options.only, self.options.without
+        return names.isdisjoint(without) and not names.isdisjoint(only or names)
+
     def chosen_rows(self, title: str, rows: Sequence[Row]) -> list[Row]:
         """The rows that the command line selects."""
-        return [
-            row
-            for row in rows
-            if row.workload in (self.options.workloads or [row.workload])
-            and re.search(self.options.match, f"{title}: {row.label}", re.IGNORECASE)
-        ]
+        return [row for row in rows if self.selects(title, row.workload, row.label)]
 
     def chosen_contestants(self, peers: Sequence[str]) -> list[str]:
-        """rboost and the peers that the command line selects; "x, variant" counts as x."""
-        only = self.options.only
-        return [name for name in ("rboost", *peers) if not only or name.split(",")[0] in only]
+        """rboost and the peers that the command line selects."""
+        return list(filter(self.takes_part, ("rboost", *peers)))
 
     def compare(
         self,

@@ -30,6 +30,11 @@ class Data:
         return replace(self, X=self.X[:n_rows], y=self.y[:n_rows], weights=weights)
 
 
+def coded_target(target: pd.Series, *, classes: bool) -> NDArray[Any]:
+    """Class codes in the order of the labels, or else floats."""
+    return pd.factorize(target, sort=True)[0] if classes else target.to_numpy(np.float64)
+
+
 def split(X: Any, y: NDArray[Any], n_test: int | None = None) -> Data:
     """Hold out the last rows, a fifth by default. An integer target is a class code."""
     cut = len(y) - (n_test or len(y) // 5)

@@ -11,8 +11,8 @@ import psutil
 
 PACKAGES = (
     "rboost", "numpy", "scikit-learn", "scikit-learn-intelex", "biosphere", "ydf", "lightgbm",
-    "xgboost", "xgboost-cpu", "opencv-python-headless", "onnxruntime", "skl2onnx", "treelite",
-    "shap", "crowd-kit", "cleanlab",
+    "xgboost", "xgboost-cpu", "catboost", "opencv-contrib-python-headless", "onnxruntime",
+    "treelite", "shap", "crowd-kit", "cleanlab",
 )  # fmt: skip
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn import datasets
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benches.data import Data, split
+from benches.data import Data, coded_target, split
 from benches.measurement import Unavailable
 from benches.shapes import SHAPES, sparse_text, tabular
 
@@ -21,6 +21,14 @@ TWO_CLASS = ("credit", "synthetic")
 MANY_CLASS = ("letter", "covertype", "mnist")
 REGRESSION = ("california", "friedman")
 HEADLINE = MANY_CLASS + TWO_CLASS + REGRESSION
+TARGETS = {
+    "letter": "letter",
+    "covertype": "cover_type",
+    "mnist": "digit",
+    "credit": "SeriousDlqin2yrs",
+    "california": "median_house_value",
+    "adult": "income",
+}
 
 
 def read_table(name: str) -> pd.DataFrame:
@@ -31,10 +39,15 @@ def read_table(name: str) -> pd.DataFrame:
     return pd.read_csv(path)
 
 
-def _real(name: str, target: str, *, classes: bool = True, fill: bool = True) -> Data:
+def read_shuffled(name: str) -> tuple[pd.DataFrame, pd.Series]:
+    """The features and the target of a public data set, in a fixed random order."""
     table = read_table(name).sample(frac=1, random_state=0, ignore_index=True)
-    labels = table.pop(target)
-    y = pd.factorize(labels, sort=True)[0] if classes else labels.to_numpy(np.float64)
+    return table, table.pop(TARGETS[name])
+
+
+def _real(name: str, *, fill: bool = True) -> Data:
+    table, target = read_shuffled(name)
+    y = coded_target(target, classes=name not in REGRESSION)
     if text := list(table.select_dtypes(exclude="number")):
         return split(table.astype(dict.fromkeys(text, "category")), y)
     return split((table.fillna(table.median()) if fill else table).to_numpy(), y)
@@ -74,13 +87,13 @@ def _weighted() -> Data:
 
 
 WORKLOADS: dict[str, Callable[[], Data]] = {
-    "letter": partial(_real, "letter", "letter"),
-    "covertype": partial(_real, "covertype", "cover_type"),
-    "mnist": partial(_real, "mnist", "digit"),
-    "credit": partial(_real, "credit", "SeriousDlqin2yrs"),
-    "credit-nan": partial(_real, "credit", "SeriousDlqin2yrs", fill=False),
-    "california": partial(_real, "california", "median_house_value", classes=False),
-    "adult": partial(_real, "adult", "income"),
+    "letter": partial(_real, "letter"),
+    "covertype": partial(_real, "covertype"),
+    "mnist": partial(_real, "mnist"),
+    "credit": partial(_real, "credit"),
+    "credit-nan": partial(_real, "credit", fill=False),
+    "california": partial(_real, "california"),
+    "adult": partial(_real, "adult"),
     "sentiment": _sentiment,
     "synthetic": _synthetic,
     "synthetic-weighted": _weighted,

@@ -1,7 +1,7 @@
 """One adapter per library. Each imports its library only in the process that measures it."""
 
 from benches.contestants.base import Contestant
-from benches.contestants.boosters import LightGBM, OpenCV, XGBoost
+from benches.contestants.boosters import CatBoost, LightGBM, OpenCV, XGBoost
 from benches.contestants.estimators import Intelex, Rboost, ScikitLearn
 from benches.contestants.forests import Biosphere, Ranger, Yggdrasil
 from benches.contestants.runtimes import Daal, OnnxRuntime, Shap, Treelite
@@ -16,6 +16,7 @@ CONTESTANTS: dict[str, type[Contestant]] = {
     "opencv": OpenCV,
     "lightgbm": LightGBM,
     "xgboost": XGBoost,
+    "catboost": CatBoost,
     "daal4py": Daal,
     "onnxruntime": OnnxRuntime,
     "treelite": Treelite,

@@ -90,6 +90,38 @@ class XGBoost(_Binned):
         return self.classes_from(self.predict_proba(X))
 
 
+class CatBoost(Contestant):
+    """CatBoost's symmetric trees on all the rows, with its default 254 bins."""
+
+    preferred_interface = "float32 F"
+
+    def fit(self, size: int, seed: int) -> None:
+        import catboost
+
+        self.require(self.task.boosted)
+        estimator = (
+            catboost.CatBoostClassifier if self.data.n_classes else catboost.CatBoostRegressor
+        )
+        self.model = estimator(
+            # One tree serves all the classes.
+            iterations=size,
+            depth=self.task.depth,
+            learning_rate=0.1,
+            bootstrap_type="No",
+            leaf_estimation_iterations=1,
+            thread_count=self.task.threads,
+            random_state=seed,
+            verbose=False,
+            allow_writing_files=False,
+        ).fit(self.X, self.data.y, sample_weight=self.data.weights)
+
+    def predict_proba(self, X: Any) -> Any:
+        return self.model.predict_proba(X, thread_count=self.task.threads)
+
+    def predict(self, X: Any) -> Any:
+        return self.model.predict(X, thread_count=self.task.threads).ravel()
+
+
 class OpenCV(Contestant):
     """OpenCV's discrete AdaBoost, for two classes, with weight trimming off."""
 

@@ -137,13 +137,6 @@ class ScikitLearn(Estimators):
             # Its trees release the GIL, so threads spare it the copies that processes need.
             parallel_config("threading")
 
-    def operation(self, name: str) -> Callable[[], object]:
-        if name == "export":
-            import skl2onnx
-
-            return partial(skl2onnx.to_onnx, self.model, self.data.X[:1])
-        return super().operation(name)
-
 
 class Intelex(Estimators):
     """scikit-learn-intelex, which leaves a row where it hands the work back to scikit-learn."""

@@ -18,22 +18,12 @@ class _Runtime(Contestant):
 
 
 class OnnxRuntime(_Runtime):
-    """Runs scikit-learn's forest as skl2onnx converts it, or rboost's own export of a booster.
-
-    skl2onnx makes an operator of every AdaBoost member, which would slow the runtime.
-    """
+    """Runs rboost's own export, since skl2onnx does not import beside scikit-learn 1.10."""
 
     def fit(self, size: int, seed: int) -> None:
         import onnxruntime
 
-        if self.task.boosted:
-            graph = self.trained_by(Rboost, size, seed).to_onnx(self.X.dtype)
-        else:
-            import skl2onnx
-
-            options = {"zipmap": False} if self.data.n_classes else None
-            forest = self.trained_by(ScikitLearn, size, seed)
-            graph = skl2onnx.to_onnx(forest, self.X[:1], options=options)
+        graph = self.trained_by(Rboost, size, seed).to_onnx(self.X.dtype)
         settings = onnxruntime.SessionOptions()
         settings.intra_op_num_threads = self.task.threads
         self.model = onnxruntime.InferenceSession(graph.SerializeToString(), settings)

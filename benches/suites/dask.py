@@ -40,7 +40,7 @@ def run(bench: Bench) -> None:
 
 def _compare_speed(bench: Bench) -> None:
     title = "Forest fit on two one-thread Dask workers"
-    if not bench.chosen_rows(title, [Row(WORKLOAD, "", lambda name: Measurement())]):
+    if not bench.selects(title, WORKLOAD, WORKLOAD):
         return
     data = workloads.load(WORKLOAD)
     costs = isolated(partial(_unit_costs, data), bench.options.timeout)
@@ -86,16 +86,15 @@ def _estimate_many_workers(bench: Bench, costs: dict[str, float], n_trees: int) 
 
 def _compare_accuracy(bench: Bench) -> None:
     title = "Test score by the number of shares"
-    every_row = [Row(name, "", lambda name: Measurement()) for name in ACCURACY_SETTINGS]
-    if not (rows := bench.chosen_rows(title, every_row)):
+    if not (names := [name for name in ACCURACY_SETTINGS if bench.selects(title, name, name)]):
         return
     note = f"100 trees, mean of {len(SEEDS)} seeds. AUC for two classes, else accuracy."
     bench.report.heading(title, note)
     bench.report.header(["Workload", "Local fit", *map(str, SHARES)])
-    for row in rows:
-        result = attempt(partial(bench.isolated, _score_shares, row.workload))
+    for name in names:
+        result = attempt(partial(bench.isolated, _score_shares, name))
         cells = [f"{score:.4f}" for score in result.scores] or [result.remark] * (1 + len(SHARES))
-        bench.report.row([row.label, *cells])
+        bench.report.row([name, *cells])
     bench.report.line()
 
 

@@ -5,7 +5,7 @@ from benches.targets import Target
 from benches.task import Task
 from benches.workloads import HEADLINE, MANY_CLASS
 
-BINNED = ("lightgbm", "xgboost")
+BINNED = ("lightgbm", "xgboost", "catboost")
 
 
 def run(bench: Bench) -> None:

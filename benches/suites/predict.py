@@ -14,7 +14,7 @@ from benches.workloads import HEADLINE, MANY_CLASS, REGRESSION
 # Every peer has to train its model first.
 TRAINING_ROWS = 20_000
 FOREST_PEERS = ("intelex", "onnxruntime", "treelite", "ydf", "biosphere", "sklearn")
-BOOSTER_PEERS = ("daal4py", "xgboost", "onnxruntime", "treelite", "lightgbm", "ydf")
+BOOSTER_PEERS = ("daal4py", "xgboost", "onnxruntime", "treelite", "lightgbm", "catboost", "ydf")
 
 
 def run(bench: Bench) -> None:

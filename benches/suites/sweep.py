@@ -95,7 +95,7 @@ def _operations(task: Task) -> list[str]:
         return names
     names += ["staged"] if task.boosted else ["apply"] if task.kind != "Bagging" else []
     names += ["save", "load"]
-    # shap and skl2onnx take a second to import, so only the forests meet them.
+    # shap takes a second to import, so only the forests meet it. No peer exports.
     return names + (["explain", "export"] if task.kind == "RandomForest" else [])
 
 

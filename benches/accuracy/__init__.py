@@ -1,0 +1,1 @@
+"""The tables, models and encodings of the accuracy suite."""
