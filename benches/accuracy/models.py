@@ -8,6 +8,7 @@ from sklearn.metrics import brier_score_loss, mean_squared_error
 
 from benches.accuracy.columns import text_columns, with_columns
 from benches.data import Data
+from benches.jobs import WARM_UP_ROWS
 from benches.measurement import Measurement, measure
 
 # Each of rboost's families, with the name of its classes before "Classifier" or "Regressor".
@@ -24,6 +25,10 @@ PEERS = ("constant", "lightgbm", "catboost")
 def evaluate(name: str, data: Data, threads: int, n_seeds: int) -> Measurement:
     """The best fit time over the seeds, with each seed's test loss as a score."""
     data = _as_accepted_by(name, data)
+    # A process's first fit pays for late imports, which are nothing beside CatBoost's fit.
+    if name != "catboost":
+        few = data.head(WARM_UP_ROWS)
+        _default_model(name, data, threads, 0).fit(few.X, few.y)
     times, losses = [], []
     for seed in range(n_seeds):
         model = _default_model(name, data, threads, seed)
@@ -62,7 +67,7 @@ def _default_model(name: str, data: Data, threads: int, seed: int) -> Any:
             )
     import rboost
 
-    return getattr(rboost, FAMILIES[name] + role)(n_jobs=threads, random_state=seed, verbose=0)
+    return getattr(rboost, FAMILIES[name] + role)(n_jobs=threads, random_state=seed)
 
 
 def _loss(model: Any, data: Data) -> float:

@@ -51,7 +51,7 @@ def _compare_models(bench: Bench, fits: Fits) -> None:
         return
     note = (
         "Mean squared error, or the Brier score summed over the classes; then the fit time. "
-        f"rboost's losses are means over seeds, {fits.n_seeds} each."
+        f"Seeds in each of rboost's losses: {fits.n_seeds}."
     )
     report.heading(title, note)
     report.header(["Table", *models])
