@@ -226,9 +226,9 @@ def _from_sparse(matrix: Any, refuse_merging: bool) -> Matrix:
             except ValueError as error:
                 raise UnusableError(f"X cannot be used: {error}.") from error
     return (
-        np.require(floats, requirements="CA"),
-        np.require(rows.indices[:n_stored], np.int32, "CA"),
-        np.require(rows.indptr, np.int64, "CA"),
+        np.require(floats, requirements=["C", "A"]),
+        np.require(rows.indices[:n_stored], np.int32, ["C", "A"]),
+        np.require(rows.indptr, np.int64, ["C", "A"]),
         rows.shape[1],
     )
 
