@@ -52,7 +52,13 @@ def main(file: Path | None) -> None:
             f"{recall_score(y_test, refused):8.2f}{precision_score(y_test, refused):11.2f}"
         )
         CalibrationDisplay.from_predictions(
-            y_test, risk, n_bins=20, strategy="quantile", name=name, ax=right, color=colour, ms=3
+            y_test,
+            risk,
+            n_bins=20,
+            strategy="quantile",
+            name=name,
+            ax=right,
+            curve_kwargs={"color": colour, "ms": 3},
         )
     right.set(xlabel="predicted risk", ylabel="share who defaulted")
     right.spines[["top", "right"]].set_visible(False)

@@ -277,7 +277,7 @@ def test_verbose_counts_the_rounds(capsys):
 
 CHECKED = [
     *(AdaBoostClassifier(n_estimators=10, algorithm=algorithm) for algorithm in ALGORITHMS),
-    AdaBoostClassifier(LogisticRegression(C=100), n_estimators=2),
+    AdaBoostClassifier(LogisticRegression(alpha=0.01), n_estimators=2),
     AdaBoostRegressor(n_estimators=5),
     GradientBoostingClassifier(n_estimators=10),
     GradientBoostingRegressor(n_estimators=30),
@@ -289,9 +289,7 @@ def expected_failures(estimator):
     if getattr(estimator, "algorithm", None) == "SAMME.R":
         reason = "one pure leaf adds log-odds of 36, and the check's class weights add 16"
         return {"check_class_weight_classifiers": reason}
-    if isinstance(estimator, AdaBoostRegressor):
-        reason = "a resample of weighted rows is not one of repeated rows"
-    elif getattr(estimator, "algorithm", None) == "real":
+    if getattr(estimator, "algorithm", None) == "real":
         reason = "the leaves' smoothing depends on the number of rows"
     elif getattr(estimator, "estimator", None) is not None:
         reason = "a perfect round's vote depends on the number of rows"

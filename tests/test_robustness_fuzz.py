@@ -131,6 +131,8 @@ def estimators(draw, kind, n_features):
         "loss": LOSSES.get(kind.__name__),
         "monotonic_cst": [[sign] + [-1] * (n_features - 1) for sign in (0, 1)],
     }
+    if kind.__name__.startswith("GradientBoosting"):
+        choices["criterion"] = ["deprecated"]
     tunable = [name for name in choices if name in names]
     chosen = draw(st.sets(st.sampled_from(tunable), max_size=4))
     chosen |= {"criterion", "loss", "algorithm"}.intersection(names)
