@@ -159,12 +159,12 @@ class AnyMemberBag(Bag):
         return np.asarray(total / count)
 
     @override
-    def _permutation_rises(self, X: Any, y: Any) -> Array:
+    def _permutation_rises(self, X: Any, y: Any, sample_weight: Any) -> Array:
         if self._members is None:
-            return super()._permutation_rises(X, y)
+            return super()._permutation_rises(X, y, sample_weight)
         X = self._foreign_query(X)
-        targets = self._training_targets(y, X.shape[0])
-        return foreign.permutation_rises(self._members, self._batches, X, targets)
+        targets, batches = self._as_trained(y, sample_weight, X.shape[0])
+        return foreign.permutation_rises(self._members, batches, X, targets)
 
     @property
     @override

@@ -4,10 +4,11 @@ It has three steps, which a distributed fit can run apart: `_prepare` checks eve
 a `Plan`, the plan grows any range of members, and `_finish` joins the ranges.
 """
 
+import copy
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, override
+from typing import Any, ClassVar, Self, override
 
 import numpy as np
 
@@ -27,7 +28,16 @@ from .._parameters import BOOLEAN, CALLABLE, VERBOSE, integer, is_integer
 from .._runtime import Progress, draw_seed, thread_count
 from .._tree import Ensemble, LazyMembers, TreeSpec, fitted_member, unfitted_tree
 from . import out_of_bag
-from .plan import ROWS_UNKNOWN, Batch, Draws, Plan, appended, member_features, member_rows
+from .plan import (
+    ROWS_UNKNOWN,
+    WEIGHTS_UNKNOWN,
+    Batch,
+    Draws,
+    Plan,
+    appended,
+    member_features,
+    member_rows,
+)
 
 type OobScore = bool | Callable[[Array, Array], float]
 
@@ -121,7 +131,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         draws = Draws(
             len(targets.values),
             schema.n_features,
-            with_class_weight(weights, class_weight, targets),
+            _row_weights(weights, spec, targets),
             bootstrap=bool(self.bootstrap),
             balance=bool(self.bootstrap and class_weight == "balanced_subsample"),
         ).with_max_samples(self.max_samples)
@@ -131,7 +141,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         draws.warn_if_starved()
         if self._resumes:
             self._check_warm_start(self._batches[-1], targets, draws, spec)
-        return Batch(self._n_kept, int(self.n_estimators), self._next_seed(), draws, spec)
+        return Batch.of(self._n_kept, int(self.n_estimators), self._next_seed(), draws, spec)
 
     def _next_seed(self) -> int:
         # A generator has moved on since the first fit; its seed makes this equal one longer fit.
@@ -155,6 +165,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
             )
         if self.oob_score:
             out_of_bag.check_same_rows(self._batches, draws.n_rows)
+            out_of_bag.check_weights([own.with_weights(draws.weights) for own in self._batches])
         if self.n_estimators == last.stop:
             message = "Warm-start fitting without increasing n_estimators does not fit new trees."
             warn_user(message)
@@ -206,6 +217,24 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
             **attributes,
         )
 
+    @override
+    def _state(self) -> dict[str, Any]:
+        state = super()._state()
+        if "_batches" in state and "oob_score_" not in state:
+            state["_batches"] = [batch.without_weights() for batch in state["_batches"]]
+        return state
+
+    # Copies stay in the process, so they keep the weights that a pickle leaves out.
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__() | super()._state())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = copy.copy(self)
+        twin.__dict__ = copy.deepcopy(vars(twin), memo)
+        return twin
+
     @property
     def estimator_(self) -> Any:
         """An unfitted estimator with the members' parameters."""
@@ -246,9 +275,16 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         self._fitted_schema()
         if any(batch.in_shares for batch in self._batches):
             raise AttributeError(f"estimators_samples_ is not available: {ROWS_UNKNOWN}.")
+        if any(batch.lacks_weights and batch.drew_by_weight for batch in self._batches):
+            raise AttributeError(
+                "estimators_samples_ is not available: the rows were drawn by weight, and "
+                f"{WEIGHTS_UNKNOWN}."
+            )
         return [rows.astype(self._sample_dtype) for rows, _ in member_rows(self._batches)]
 
-    def oob_permutation_importance(self, X: Any, y: Any, *, per_member: bool = False) -> Array:
+    def oob_permutation_importance(
+        self, X: Any, y: Any, *, sample_weight: Any = None, per_member: bool = False
+    ) -> Array:
         """How much each member's error on its out-of-bag rows rises when a feature is shuffled.
 
         Unlike `feature_importances_`, this gives nothing to noise that merely has many values.
@@ -258,6 +294,8 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         ----------
         X, y
             The training rows, in their training order.
+        sample_weight : array of shape (n_samples,), optional
+            The one given to `fit`. Only a model that was saved or pickled needs it again.
         per_member : bool, default=False
             Whether to return each member's figures (NaN if it drew every row), not their mean.
 
@@ -265,21 +303,35 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         -------
         ndarray of shape (n_features,) or (n_estimators, n_features)
         """
-        rises = self._permutation_rises(X, y)
+        rises = self._permutation_rises(X, y, sample_weight)
         if np.isnan(rises).all():
             raise ValueError("No row is out of any member's bag; fit with bootstrap=True.")
         return rises if per_member else np.nanmean(rises, axis=0)
 
-    def _permutation_rises(self, X: Any, y: Any) -> Array:
+    def _permutation_rises(self, X: Any, y: Any, sample_weight: Any) -> Array:
         model, matrix, n_threads, _ = self._query(X)
-        targets = self._training_targets(y, count_rows(matrix))
-        return out_of_bag.tree_importances(model, self._batches, matrix, targets, n_threads)
+        targets, batches = self._as_trained(y, sample_weight, count_rows(matrix))
+        return out_of_bag.tree_importances(model, batches, matrix, targets, n_threads)
 
-    def _training_targets(self, y: Any, n_rows: int) -> Targets:
+    def _as_trained(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Targets, list[Batch]]:
+        """The training targets, and the batches with the weights that saving left out."""
         out_of_bag.check_same_rows(self._batches, n_rows)
-        return self._read_targets(
+        targets = self._read_targets(
             y, n_rows, multi_output=True, warn_if_column=False, known=self._classes
         )
+        weights = read_weights(sample_weight, n_rows)
+        batches = [
+            batch.with_weights(_row_weights(weights, batch.spec, targets))
+            if batch.lacks_weights
+            else batch
+            for batch in self._batches
+        ]
+        out_of_bag.check_weights(batches)
+        return targets, batches
+
+
+def _row_weights(weights: Array | None, spec: TreeSpec | None, targets: Targets) -> Array | None:
+    return with_class_weight(weights, None if spec is None else spec.class_weight, targets)
 
 
 def _member_spec(spec: TreeSpec) -> TreeSpec:

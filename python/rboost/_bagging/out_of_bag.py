@@ -11,7 +11,7 @@ from .._base import Array, likeliest_labels, stack_outputs
 from .._core import Model, out_of_bag, permutation_importance
 from .._errors import warn_user
 from .._input import Matrix, Targets
-from .plan import ROWS_UNKNOWN, Batch
+from .plan import ROWS_UNKNOWN, WEIGHTS_UNKNOWN, Batch
 
 
 def check_same_rows(batches: Sequence[Batch], n_rows: int) -> None:
@@ -22,6 +22,15 @@ def check_same_rows(batches: Sequence[Batch], n_rows: int) -> None:
             raise ValueError(
                 f"Out-of-bag results need the training rows, but X has {n_rows} rows and members "
                 f"{batch.start} to {batch.stop - 1} were fitted on {batch.draws.n_rows}."
+            )
+
+
+def check_weights(batches: Sequence[Batch]) -> None:
+    for batch in batches:
+        if batch.lacks_weights:
+            raise ValueError(
+                f"Out-of-bag results need the y and sample_weight that members {batch.start} to "
+                f"{batch.stop - 1} were fitted on, and these differ: {WEIGHTS_UNKNOWN}."
             )
 
 

@@ -1,6 +1,7 @@
 """Everything that decides a bag's members, as plain data that another process can act on."""
 
 import math
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,6 +17,10 @@ from .._tree import TreeSpec
 
 _FEW_DRAWS = 0.1
 ROWS_UNKNOWN = "the trees were grown on shares of partitioned data, whose rows are not recorded"
+WEIGHTS_UNKNOWN = (
+    "a model that is saved or pickled leaves out the weights of its training rows, unless it was "
+    "fitted with oob_score=True"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,13 @@ class Draws:
     @property
     def n_drawable(self) -> int:
         return self.n_rows if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def follow_weights(self) -> bool:
+        """Whether other rows would be drawn without the weights."""
+        if self.weights is None:
+            return False
+        return not (self.weights == 1 if self.bootstrap else self.weights > 0).all()
 
     def with_max_samples(self, max_samples: float | None) -> Draws:
         if max_samples is None:
@@ -73,6 +85,9 @@ class Batch:
     """Members `start` to `stop`, which one fit added. `spec` is None if they are foreign.
 
     `in_shares`, each member saw one share of the rows, and `draws` tells only of its features.
+
+    The rows' weights can spell their labels, so a saved model has only `weights_checksum`, by
+    which it knows them again. Batches from rboost 0.1.0 have none, and keep their weights.
     """
 
     start: int
@@ -81,9 +96,31 @@ class Batch:
     draws: Draws
     spec: TreeSpec | None
     in_shares: bool = False
+    weights_checksum: int | None = None
+    drew_by_weight: bool = False
+
+    @classmethod
+    def of(cls, start: int, stop: int, seed: int, draws: Draws, spec: TreeSpec | None) -> Batch:
+        checksum = _checksum(draws.weights)
+        return cls(start, stop, seed, draws, spec, False, checksum, draws.follow_weights)
+
+    @property
+    def lacks_weights(self) -> bool:
+        return self.weights_checksum is not None and self.draws.weights is None
+
+    def without_weights(self) -> Batch:
+        if self.weights_checksum is None:
+            return self
+        return replace(self, draws=replace(self.draws, weights=None))
+
+    def with_weights(self, weights: Array | None) -> Batch:
+        """Takes the weights back, if they are those that it lacks."""
+        if self.lacks_weights and _checksum(weights) == self.weights_checksum:
+            return replace(self, draws=replace(self.draws, weights=weights))
+        return self
 
     def continues(self, earlier: Batch) -> bool:
-        if self.in_shares or earlier.in_shares:
+        if self.in_shares or earlier.in_shares or earlier.lacks_weights:
             return False
         return (self.seed, self.spec) == (earlier.seed, earlier.spec) and all(
             np.array_equal(value, getattr(earlier.draws, name))
@@ -97,10 +134,15 @@ class Batch:
         return Model.concatenate([model.member(index) for index in range(self.start, self.stop)])
 
 
+def _checksum(weights: Array | None) -> int | None:
+    return None if weights is None else zlib.crc32(np.ascontiguousarray(weights, "<f8").data)
+
+
 def appended(batches: Sequence[Batch], new: Batch) -> list[Batch]:
     """Joins a batch to a like one before it, so that warm starts keep the weights only once."""
+    batches = [batch.with_weights(new.draws.weights) for batch in batches]
     if new.start == new.stop:
-        return list(batches)
+        return batches
     if batches and new.continues(batches[-1]):
         return [*batches[:-1], replace(batches[-1], stop=new.stop)]
     return [*batches, new]

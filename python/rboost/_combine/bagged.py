@@ -23,6 +23,13 @@ def with_out_of_bag(estimator: Any) -> Any:
     return clone(estimator).set_params(oob_score=estimator.oob_score or True)
 
 
+def forget_out_of_bag(fitted: Any) -> None:
+    """Undoes `with_out_of_bag`, whose answers tell of every training row."""
+    fitted.set_params(oob_score=False)
+    for name in ("oob_score_", "oob_decision_function_", "oob_prediction_"):
+        vars(fitted).pop(name, None)
+
+
 def out_of_bag_answers(fitted: Any) -> Array:
     """Probabilities or values for the training rows; NaN for a row that was in every bag."""
     attribute = "oob_decision_function_" if is_classifier(fitted) else "oob_prediction_"

@@ -20,7 +20,7 @@ from .._input import Targets, read_weights
 from .._input.rows import take_rows
 from .._parameters import BOOLEAN, NONE, Rule, has_methods, integer, is_integer, one_of
 from .._runtime import writable
-from .bagged import has_out_of_bag
+from .bagged import forget_out_of_bag, has_out_of_bag
 from .held_out import Job, Split, held_out_features
 from .layout import Layout
 from .members import NamedMembers, routes_metadata
@@ -94,6 +94,9 @@ class Stacking(NamedMembers):
             fitted = dict(zip(jobs, copies, strict=True))
             layouts = self._layouts_of(fitted, y)
             rows, blocks = held_out_features(jobs, fitted, layouts, splits, parallel)
+            for name, job in jobs.items():
+                if job.uses_bags and not job.estimator.oob_score:
+                    forget_out_of_bag(fitted[name])
 
         if targets.classes and np.ptp(numbers[rows]) == 0 < np.ptp(numbers):
             raise ValueError(

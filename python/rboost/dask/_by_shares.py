@@ -102,7 +102,7 @@ def _grow(job: Parcel, trees: range, *pieces: Piece) -> tuple[Model, Batch | Non
     del matrix
     batch = plan.batch
     if n_shares > 1:
-        batch = replace(batch, draws=replace(batch.draws, weights=None), in_shares=True)
+        batch = replace(batch.without_weights(), in_shares=True, weights_checksum=None)
     return grow_trees(plan, dataset, trees), batch if trees.start == batch.start else None
 
 
