@@ -256,7 +256,8 @@ class TreeModel(AutoRequestMixin, BaseEstimator):
     def save(self, path: File) -> None:
         """Write the fitted model to a path or a binary file, for `rboost.load`.
 
-        A file already at the path stays whole until the new one is complete.
+        A file already at the path stays whole until the new one is complete, and a read-only one
+        is refused. An open file must be at its start.
         """
         from ._files.models import save
 

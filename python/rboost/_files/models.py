@@ -2,7 +2,6 @@
 
 import io
 import os
-from contextlib import nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +11,7 @@ from . import container
 from .atomic import replacing
 from .document import decode, encode
 from .estimators import savable_kinds
+from .streams import filling
 
 
 def save(estimator: TreeModel, path: File) -> None:
@@ -31,7 +31,7 @@ def save(estimator: TreeModel, path: File) -> None:
             f"{len(document)} bytes, and the limit is {container.LARGEST_DOCUMENT}. "
             "Use pickle for this model."
         )
-    with replacing(path) if isinstance(path, (str, os.PathLike)) else nullcontext(path) as file:
+    with replacing(path) if isinstance(path, (str, os.PathLike)) else filling(path) as file:
         container.write(file, document, chunks)
 
 
