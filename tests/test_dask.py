@@ -23,6 +23,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import make_classification
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -382,6 +385,31 @@ class TestPredictions:
         assert_array_equal(rd.predict(model, rows).compute(), model.predict(X))
         shares = dask.compute(*rd.predict_proba(model, rows))
         np.testing.assert_equal(list(map(np.asarray, shares)), model.predict_proba(X))
+
+    @pytest.mark.parametrize("dtype", [str, object, "category"])
+    def test_text_labels_go_to_parquet(self, client, dtype, tmp_path):
+        names = pd.Series(np.array(["a", "bb", "é"])[LABELS]).astype(dtype)
+        model = clone(FOREST).fit(X, names)
+        rows = dd.from_pandas(pd.DataFrame(X), npartitions=3).query("index >= 350")
+        rd.predict(model, rows).to_frame("label").to_parquet(tmp_path)
+        assert pd.read_parquet(tmp_path)["label"].tolist() == model.predict(X[350:]).tolist()
+
+    @pytest.mark.parametrize(
+        "model",
+        [
+            make_pipeline(StandardScaler(), rboost.RandomForestRegressor(3)),
+            make_pipeline(StandardScaler(), rboost.RandomForestClassifier(3)),
+            make_pipeline(StandardScaler(), Ridge()),
+            GridSearchCV(make_pipeline(rboost.DecisionTreeRegressor()), {}, cv=2),
+            MultiOutputRegressor(rboost.GradientBoostingRegressor(n_estimators=2)),
+            OneVsRestClassifier(rboost.DecisionTreeClassifier(max_depth=2)),
+        ],
+        ids=lambda model: type(model).__name__,
+    )
+    def test_several_outputs_of_a_model_that_wraps_another(self, client, model):
+        model = clone(model).fit(X, np.column_stack([LABELS == 0, X[:, 0] > 0]).astype(int))
+        for rows in (ROWS, FRAME):
+            assert_allclose(rd.predict(model, rows).compute(), model.predict(X))
 
     def test_are_lazy_and_keep_the_model_of_the_call(self, client):
         model = rboost.DecisionTreeRegressor().fit(X, VALUES)

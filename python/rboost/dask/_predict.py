@@ -1,14 +1,18 @@
 """Lazy predictions, one task per partition."""
 
+import warnings
+from contextlib import suppress
 from itertools import accumulate, pairwise
 from typing import Any
 
 import dask
 import dask.array as da
 import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
+from .._base import Array, TreeModel
 from .._input import decode_labels
 from ._parcel import Parcel, pack
 from ._partitions import by_rows
@@ -26,9 +30,9 @@ def predict(model: Any, X: Any) -> Any:
     if classes:
         empty = decode_labels([np.empty(0, np.intp)] * len(classes), classes)
     else:
-        n_outputs = getattr(model, "n_outputs_", 1)
-        empty = np.empty((0, n_outputs) if n_outputs > 1 else 0)
-    return _lazily(model, "predict", X, empty, None)
+        empty = np.empty(0)
+    n_outputs = len(classes) if len(classes) > 1 else _count_outputs(model, by_rows(X))
+    return _lazily(model, "predict", X, empty.reshape((0, n_outputs) if n_outputs > 1 else 0), None)
 
 
 def predict_proba(model: Any, X: Any) -> Any:
@@ -60,6 +64,30 @@ def _classes(model: Any, method: str) -> list[Array]:
     return classes if isinstance(classes, list) else [classes]
 
 
+def _count_outputs(model: Any, X: Any) -> int:
+    """The columns of `model.predict`, which Dask must know before it reads any row."""
+    last = _last_step(model)
+    if isinstance(last, TreeModel) or hasattr(last, "n_outputs_"):
+        return int(getattr(last, "n_outputs_", 1))
+    # Most other estimators do not say, so they are shown made-up rows, which they may refuse.
+    trials = [(last, np.zeros((1, getattr(last, "n_features_in_", 1))))]
+    if not isinstance(X, da.Array):
+        trials.append((model, X._meta_nonempty))
+    for estimator, rows in trials:
+        with suppress(Exception), warnings.catch_warnings(action="ignore"):
+            return int(np.size(estimator.predict(rows)) // len(rows))
+    return 1
+
+
+def _last_step(model: Any) -> Any:
+    """The estimator that answers for a pipeline, a search or a frozen model."""
+    if isinstance(model, FrozenEstimator):
+        return _last_step(model.estimator)
+    if isinstance(model, Pipeline):
+        return _last_step(model[-1])
+    return _last_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
+
+
 def _lazily(model: Any, method: str, X: Any, empty: Array, columns: Array | None) -> Any:
     """`empty` is the answer for no rows, which gives the result its type and width."""
     X = by_rows(X)
@@ -76,8 +104,18 @@ def _lazily(model: Any, method: str, X: Any, empty: Array, columns: Array | None
             name=new_name(method),
             empty=empty,
         )
-    meta = _labelled(empty, X._meta.index, columns)
-    return X.map_partitions(_labelled_answer, parcel, method, meta=meta, empty=empty, names=columns)
+    dtype = _frame_dtype(_classes(model, method) if method == "predict" else [], empty)
+    meta = _labelled(empty, X._meta.index, columns, dtype)
+    return X.map_partitions(
+        _labelled_answer, parcel, method, meta=meta, empty=empty, names=columns, dtype=dtype
+    )
+
+
+def _frame_dtype(classes: list[Array], empty: Array) -> Any:
+    # Parquet takes its types from the empty frame, where `object` says nothing.
+    if classes and all(isinstance(label, str) for own in classes for label in own):
+        return "str"
+    return object if empty.dtype.kind in "OSU" else empty.dtype
 
 
 def _answer(X: Any, parcel: Parcel, method: str, empty: Array) -> Array:
@@ -90,15 +128,16 @@ def _answer(X: Any, parcel: Parcel, method: str, empty: Array) -> Array:
     return np.asarray(answer, empty.dtype).reshape(X.shape[0], *empty.shape[1:])
 
 
-def _labelled_answer(X: Any, parcel: Parcel, method: str, empty: Array, names: Any) -> Any:
-    return _labelled(_answer(X, parcel, method, empty), X.index, names)
+def _labelled_answer(
+    X: Any, parcel: Parcel, method: str, empty: Array, names: Any, dtype: Any
+) -> Any:
+    return _labelled(_answer(X, parcel, method, empty), X.index, names, dtype)
 
 
-def _labelled(values: Array, index: Any, columns: Array | None) -> Any:
+def _labelled(values: Array, index: Any, columns: Array | None, dtype: Any) -> Any:
     # Dask arrays work without pandas.
     import pandas as pd
 
-    dtype = object if values.dtype.kind in "OSU" else values.dtype
     if values.ndim == 1:
         return pd.Series(values, index, dtype)
     return pd.DataFrame(values, index, columns, dtype)
