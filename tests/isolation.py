@@ -2,6 +2,7 @@
 
 import multiprocessing
 import sys
+import tracemalloc
 
 import pytest
 
@@ -23,3 +24,13 @@ def run_isolated(body, *arguments, exit_code=0):
         process.kill()
         pytest.fail(f"{body.__name__} did not finish")
     assert process.exitcode == exit_code, "the traceback, if any, is in the captured stderr"
+
+
+def peak_bytes(action):
+    """The most memory that Python and numpy, but not the engine, hold for `action()`."""
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -141,5 +141,14 @@ def plain_leaves(tree, X):
 
 
 def trees_of(model):
+    """Each tree's arrays, with every node's `value`, and its `contribution` to the scores."""
     engine = model._model
-    return [engine.tree_arrays(index) for index in range(engine.n_trees)]
+    trees = [engine.tree_arrays(index) for index in range(engine.n_trees)]
+    for index, tree in enumerate(trees):
+        nodes = np.arange(len(tree["feature"]), dtype=np.uint32)
+        factors = {"sum": engine.tree_weights[index], "mean": 1 / len(trees), "median": 1}
+        tree["value"] = engine.node_values(index, nodes)
+        tree["contribution"] = added = np.zeros((len(nodes), engine.n_outputs))
+        owners = nodes.repeat(np.diff(tree["output_starts"]))
+        added[owners, tree["output_columns"]] = factors[engine.combine] * tree["outputs"]
+    return trees

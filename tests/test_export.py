@@ -114,6 +114,31 @@ def test_a_cut_tree_counts_what_it_leaves_out(mixed):
     assert hidden + text.count("value:") == tree.get_n_leaves()
 
 
+def test_long_sets_are_abbreviated():
+    levels = [f"shop{code:03}" for code in range(100)]
+    X = pd.DataFrame({"x": pd.Categorical(levels * 40)})
+    tree = DecisionTreeClassifier(max_depth=1).fit(X, np.arange(4000) % 100 < 50)
+    whole = export_text(tree, max_categories=None)
+    listed = re.search(r"{(.*)}", whole)[1].split(", ")
+    assert listed in (levels[:50], levels[50:])
+    short = f"{{{', '.join(listed[:20])}, +30 more}}"
+    graph = to_networkx(tree)
+    assert export_text(tree).count(short) == 2
+    assert short in graph.nodes[0]["label"]
+    assert short in graph.edges[0, 1]["label"]
+    assert len(graph.nodes[0]["left_categories"]) == 50
+    assert f"{{{listed[0]}, +49 more}}" in export_text(tree, max_categories=1)
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_thousands_of_classes_need_no_table_of_nodes_by_classes():
+    X = np.arange(2000.0).reshape(-1, 1)
+    tree = DecisionTreeClassifier(splitter="random", random_state=0).fit(X, np.arange(2000))
+    assert tree.get_depth() == tree.decision_path(X).sum(axis=1).max() - 1
+    assert re.findall(r"class: (\d+)", export_text(tree)) == [str(code) for code in range(2000)]
+    assert "value" not in vars(tree.tree_)
+
+
 def test_several_outputs_and_a_single_leaf():
     tree = DecisionTreeClassifier().fit([[0], [0], [0]], [["a", "x"], ["b", "x"], ["b", "x"]])
     assert export_text(tree, show_weights=True) == "|--- weights: [1, 2] [3] class: b, x\n"

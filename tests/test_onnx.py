@@ -1,12 +1,16 @@
 import datetime
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import rboost
+from isolation import peak_bytes
 from model_kinds import ADDITIVE_KINDS, fitted, make_rows, new_rows, outputs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
+from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 
@@ -80,9 +84,7 @@ def test_many_classes(depth):
 
 def test_pure_leaves_are_written_once_however_many_classes():
     model = rboost.DecisionTreeClassifier().fit(make_rows(300, 0), np.arange(300) % 50)
-    (trees,) = (node for node in model.to_onnx().graph.node if node.op_type == "TreeEnsemble")
-    (features,) = (own for own in trees.attribute if own.name == "nodes_featureids")
-    assert len(features.ints) == model.get_n_leaves() - 1
+    assert len(trees_in(model.to_onnx())["nodes_featureids"]) == model.get_n_leaves() - 1
 
 
 @pytest.mark.parametrize("n_trees", [10, 98, 120])
@@ -174,10 +176,94 @@ def test_what_cannot_be_exported_faithfully_is_refused():
         tree().to_onnx()
 
 
-def test_a_model_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr("rboost._onnx.trees._LARGEST_MESSAGE", 1000)
+def trees_in(graph):
+    (trees,) = (node for node in graph.graph.node if node.op_type == "TreeEnsemble")
+    return {own.name: np.array(own.ints) for own in trees.attribute}
+
+
+@pytest.mark.parametrize("kind", ["iris", *ADDITIVE_KINDS])
+def test_no_root_has_two_children_of_one_number(kind):
+    """Onnxruntime up to 1.23 takes such a root for a leaf."""
+    if kind == "iris":
+        model = rboost.DecisionTreeClassifier(random_state=0).fit(*load_iris(return_X_y=True))
+        assert_faithful(model, load_iris().data)
+    else:
+        model = fitted(kind)
+    trees = trees_in(model.to_onnx())
+    assert (trees["nodes_truenodeids"] != trees["nodes_falsenodeids"])[trees["tree_roots"]].all()
+
+
+def with_large_sets(levels, n_classes):
+    """A stump whose set of categories is written once per class."""
+    codes = np.arange(len(levels) * 20) % len(levels)
+    y = np.where(codes % 2, 0, np.random.default_rng(0).integers(1, n_classes, len(codes)))
+    X = pd.DataFrame({"shop": pd.Categorical(np.asarray(levels)[codes])})
+    return rboost.DecisionTreeClassifier(max_depth=1, random_state=0).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: rboost.ExtraTreesRegressor(9).fit(make_rows(999, 0), np.arange(999)),
+        lambda: with_large_sets(range(1000), 100),
+        lambda: with_large_sets([letter * 10**5 for letter in "aé色"], 2),
+        lambda: rboost.DecisionTreeClassifier().fit([[0], [1]], ["a" * 10**5, "色" * 10**5]),
+    ],
+    ids=["splits", "sets", "categories", "labels"],
+)
+def test_the_size_limit_counts_everything_and_little_more(make, monkeypatch):
+    model = make()
+    size = model.to_onnx().ByteSize()
+    monkeypatch.setattr("rboost._onnx.graph._LARGEST_MESSAGE", int(1.1 * size))
+    assert model.to_onnx().ByteSize() == size
+    monkeypatch.setattr("rboost._onnx.graph._LARGEST_MESSAGE", size - 1)
     with pytest.raises(ValueError, match="2 GiB"):
-        fitted("forest").to_onnx()
+        model.to_onnx()
+
+
+def test_sets_past_the_limit_are_refused_before_they_are_written():
+    model = with_large_sets(range(1000), 100)
+    model._model = type(model._model).concatenate([model._model] * 6000)
+
+    def export():
+        with pytest.raises(ValueError, match="2 GiB"):
+            model.to_onnx()
+
+    assert peak_bytes(export) < 2**28
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_thousands_of_classes():
+    X = np.arange(2000.0).reshape(-1, 1)
+    model = rboost.ExtraTreeClassifier(random_state=0).fit(X, np.arange(2000))
+    # A number for each node and class would take 64 MB.
+    assert peak_bytes(model.to_onnx) < 2**23
+    assert_faithful(model, X[::50])
+
+
+@pytest.mark.parametrize("with_text", [False, True])
+def test_the_manuals_recipe_takes_every_type_of_column(with_text):
+    page = (Path(__file__).parents[1] / "docs" / "shipping.md").read_text(encoding="utf-8")
+    recipe = {"np": np, "pd": pd}
+    exec(re.search(r"```python\n(def as_input.*?)```", page, re.DOTALL)[1], recipe)
+    numbers = np.random.default_rng(0).integers(9, size=(9, 300))
+    X = pd.DataFrame(
+        {
+            "whole": numbers[0],
+            "nullable": pd.Series(numbers[1], dtype="Int32").mask(numbers[1] == 0),
+            "flag": numbers[2] > 4,
+            "narrow": numbers[3].astype(np.float32),
+            "code": pd.Categorical(numbers[4], categories=range(9)),
+            "day": pd.to_datetime(numbers[5], unit="D"),
+            "zoned": pd.to_datetime(numbers[6], unit="h", utc=True).tz_convert("Asia/Tokyo"),
+            "wait": pd.to_timedelta(numbers[7], unit="m"),
+        }
+    )
+    if with_text:
+        X["text"] = np.array([None, *"abcdefgh"])[numbers[8]]
+    model = rboost.RandomForestRegressor(3, random_state=0).fit(X, numbers.sum(axis=0))
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    assert_allclose(session.run(None, recipe["inputs_for"](session, X))[0], model.predict(X))
 
 
 @pytest.mark.parametrize(

@@ -208,11 +208,13 @@ class Model:
 
         Per node: `children_left`, `children_right`, `feature`, `threshold` (NaN at a categorical
         split), `missing_go_to_left`, `impurity`, `n_node_samples`, `weighted_n_node_samples`,
-        `depth`; `value` (nodes, columns), for the model `member(index)`; `contribution` (nodes,
-        outputs), what a leaf adds to the sum, weight included, or offers to the median.
+        `depth`. From `output_starts[node]` up to the next node's start, `outputs` are what a leaf
+        adds to the scores `output_columns`, before its tree's weight; zeros are left out.
         `categories[category_starts[node]:category_starts[node + 1]]` are the codes that go the
         other way than missing values do; every other code goes with the missing values.
         """
+    def node_values(self, index: int, nodes: _Indices) -> _Floats:
+        """(nodes, columns): what the model `member(index)` holds at these rising nodes."""
     def pruning_path(self) -> tuple[_Floats, _Floats]:
         """The first tree's cost-complexity alphas, and its leaves' total impurity at each."""
     def to_arrays(self) -> dict[str, NDArray[Any]]:

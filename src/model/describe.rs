@@ -2,6 +2,7 @@
 
 use super::Model;
 use crate::error::Result;
+use crate::require;
 use crate::runtime::memory;
 use crate::split::Rule;
 use crate::tree::Node;
@@ -21,8 +22,10 @@ pub struct Description {
     pub n_node_samples: Vec<i64>,
     pub weighted_n_node_samples: Vec<f64>,
     pub depth: Vec<i64>,
-    pub value: Vec<f64>,
-    pub contribution: Vec<f64>,
+    /// What each leaf adds before its tree's weight, without the zeros: most classes have none.
+    pub output_starts: Vec<i64>,
+    pub output_columns: Vec<i64>,
+    pub outputs: Vec<f64>,
     pub category_starts: Vec<i64>,
     pub categories: Vec<i64>,
 }
@@ -30,12 +33,8 @@ pub struct Description {
 impl Model {
     pub fn describe(&self, index: usize) -> Result<Description> {
         let member = self.member(index)?;
-        let (tree, n_outputs, factor) = (&member.tree, self.n_outputs(), self.factor(member));
-        let (n_nodes, width) = (tree.nodes.len(), tree.fitted.width);
-        let mut value: Vec<f64> = memory::zeroed(n_nodes, width)?;
-        let all = tree.statistics(|at, own| {
-            own.iter().for_each(|&(column, own)| value[at * width + column] = own)
-        });
+        let tree = &member.tree;
+        let all = tree.statistics(|_, _| ());
         let mut out = Description {
             impurity: all
                 .impurities
@@ -49,17 +48,19 @@ impl Model {
                 .map(|weight| weight * tree.weight_unit)
                 .collect(),
             depth: tree.depths().into_iter().map(i64::from).collect(),
-            value,
-            contribution: memory::zeroed(n_nodes, n_outputs)?,
+            output_starts: vec![0],
             category_starts: vec![0],
             ..Description::default()
         };
         for (at, node) in tree.linked().into_iter().enumerate() {
             let (children, feature, threshold, missing_left) = match node {
                 Node::Leaf(leaf) => {
-                    tree.values().read(leaf, &mut out.value[at * width..][..width]);
-                    let added = &mut out.contribution[at * n_outputs + member.offset..];
-                    member.outputs().for_each(leaf, |column, value| added[column] = factor * value);
+                    member.outputs().for_each(leaf, |column, value| {
+                        if value != 0.0 {
+                            out.output_columns.push((member.offset + column) as i64);
+                            out.outputs.push(value);
+                        }
+                    });
                     ([NO_CHILD; 2], UNDEFINED, UNDEFINED as f64, false)
                 }
                 Node::Split { split, right } => {
@@ -84,7 +85,28 @@ impl Model {
             out.threshold.push(threshold);
             out.missing_go_to_left.push(missing_left.into());
             out.category_starts.push(out.categories.len() as i64);
+            out.output_starts.push(out.outputs.len() as i64);
         }
         Ok(out)
+    }
+
+    /// A row of class shares or predictions for each of a tree's `nodes`, which must be rising.
+    pub fn node_values(&self, index: usize, nodes: &[u32]) -> Result<Vec<f64>> {
+        let tree = &self.member(index)?.tree;
+        let (n_nodes, width) = (tree.nodes.len(), tree.fitted.width);
+        require!(
+            nodes.is_sorted_by(|a, b| a < b) && nodes.iter().all(|&at| (at as usize) < n_nodes),
+            "the nodes must be rising, and below {n_nodes}"
+        );
+        let (mut values, linked) = (memory::zeroed::<f64>(nodes.len(), width)?, tree.linked());
+        tree.statistics(|at, fitted| {
+            let Ok(place) = nodes.binary_search(&(at as u32)) else { return };
+            let row = &mut values[place * width..][..width];
+            match linked[at] {
+                Node::Leaf(leaf) => tree.values().read(leaf, row),
+                Node::Split { .. } => fitted.iter().for_each(|&(column, own)| row[column] = own),
+            }
+        });
+        Ok(values)
     }
 }

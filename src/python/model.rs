@@ -10,7 +10,7 @@ use crate::predict::Predictor;
 use crate::runtime::memory;
 use crate::{explain, tree, with_numbers};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray2};
+use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use std::collections::BTreeMap;
@@ -256,17 +256,23 @@ impl Model {
 
     fn tree_arrays<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
         let (tree, arrays) = (self.0.model.describe(index)?, PyDict::new(py));
-        let n_nodes = tree.feature.len();
         macro_rules! set {
             ($($name:ident),*) => { $(arrays.set_item(stringify!($name), tree.$name.into_pyarray(py))?;)* };
         }
         set!(children_left, children_right, feature, threshold, missing_go_to_left, impurity);
         set!(n_node_samples, weighted_n_node_samples, depth, category_starts, categories);
-        for (name, table) in [("value", tree.value), ("contribution", tree.contribution)] {
-            let shape = (n_nodes, table.len() / n_nodes);
-            arrays.set_item(name, shaped(py, table, shape)?)?;
-        }
+        set!(output_starts, output_columns, outputs);
         Ok(arrays)
+    }
+
+    fn node_values<'py>(
+        &self,
+        py: Python<'py>,
+        index: usize,
+        nodes: PyReadonlyArray1<u32>,
+    ) -> PyResult<Grid<'py, f64>> {
+        let (nodes, width) = (slice(&nodes)?, self.0.model.member(index)?.tree.fitted.width);
+        shaped(py, self.0.model.node_values(index, nodes)?, (nodes.len(), width))
     }
 
     fn pruning_path<'py>(&self, py: Python<'py>) -> Result<(Vector<'py, f64>, Vector<'py, f64>)> {

@@ -47,6 +47,7 @@ pub fn edit_and_use(bytes: &[u8]) -> bool {
 fn exercise(model: Model) {
     let control = &Control::default();
     for index in 0..model.members.len() {
+        drop(model.node_values(index, &[0]));
         drop((model.describe(index), pruning_path(&model.members[index].tree)));
     }
     assert_eq!(Model::from_arrays(&model.to_arrays().unwrap()).unwrap(), model);

@@ -17,7 +17,8 @@ def to_networkx(model: Any, *, feature_names: Names = None, class_names: Names =
     or the predicted number, in a list if there are several outputs. A classifier's nodes have
     `prediction`, the class's name. A split has `feature`, and `threshold` or `left_categories`.
     Every edge has `side` ("left" or "right"), `label` (its rule) and `missing` (whether missing
-    values take it). All attributes are plain Python values.
+    values take it). A label names at most 20 categories, and counts the rest.
+    All attributes are plain Python values.
 
     Parameters
     ----------
@@ -52,7 +53,7 @@ def _attributes(nodes: Nodes, node: int) -> dict[str, Any]:
         "weight": float(tree.weighted_n_node_samples[node]),
         "impurity": float(tree.impurity[node]),
     }
-    rows = tree.value[node].tolist()
+    rows = nodes.value(node).tolist()
     if nodes.classes:
         values = [row[: len(own)] for row, own in zip(rows, nodes.classes, strict=True)]
         answers = nodes.predicted_classes(node)

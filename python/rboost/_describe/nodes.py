@@ -1,6 +1,7 @@
 """What each node of a tree asks and answers, in the user's own names."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._arguments import check_argument
 from .._parameters import NONE, integer
+from .._tree.view import Tree
 from .values import digits_to_tell_apart, number, one_line, time
 
 type Names = Sequence[Any] | NDArray[Any] | None
+
+MOST_CATEGORIES = 20
 
 
 def feature_names_of(model: Any, given: Names = None) -> list[str]:
@@ -94,7 +98,7 @@ class Nodes:
     def missing_goes_left(self, node: int) -> bool:
         return bool(self.tree.missing_go_to_left[node])
 
-    def test(self, node: int, left: bool, most_categories: int | None = None) -> str:
+    def test(self, node: int, left: bool, most_categories: int | None = MOST_CATEGORIES) -> str:
         """What holds of the feature on one side of a split, such as "<= 2.45" or "in {a, b}"."""
         threshold = float(self.tree.threshold[node])
         if np.isnan(threshold):
@@ -106,15 +110,28 @@ class Nodes:
             return f"{sign} {time(threshold, self._special[feature].kind)}"
         return f"{sign} {number(threshold, self._digits[feature])}"
 
-    def condition(self, node: int, left: bool) -> str:
+    def condition(
+        self, node: int, left: bool, most_categories: int | None = MOST_CATEGORIES
+    ) -> str:
         """The whole rule for one side of a split, missing values included."""
-        test = self.test(node, left)
+        test = self.test(node, left, most_categories)
         takes_missing = left == self.missing_goes_left(node) and test != "is missing"
         return f"{self.feature(node)} {test}" + " or missing" * takes_missing
 
+    def value(self, node: int) -> NDArray[Any]:
+        """`tree.value[node]`. With many classes, all of that array would dwarf an rboost tree."""
+        if not isinstance(self.tree, Tree):
+            return np.asarray(self.tree.value[node])
+        return self.tree.leaf_value(node) if self.is_leaf(node) else self._split_values[node]
+
+    @cached_property
+    def _split_values(self) -> dict[int, NDArray[Any]]:
+        splits = [node for node in self.depths if not self.is_leaf(node)]
+        return dict(zip(splits, self.tree.values_of(splits), strict=True))
+
     def likeliest(self, node: int) -> list[int]:
         """Per output, the position of the predicted class."""
-        shares = self.tree.value[node]
+        shares = self.value(node)
         # A split's shares come from its children's, with rounding that would decide a tie.
         return list((shares if self.is_leaf(node) else shares.round(12)).argmax(axis=1).tolist())
 
@@ -147,12 +164,9 @@ class Nodes:
     def _category_test(self, node: int, left: bool, most: int | None) -> str:
         # Unseen categories go with the missing values, so only the other side has a complete list.
         listed_left = not self.missing_goes_left(node)
-        listed = self.tree.left_categories(node)
-        if not listed_left:
-            on_the_left = set(listed)
-            categories = self._special[int(self.tree.feature[node])].categories
-            listed = [category for category in categories if category not in on_the_left]
-        names = [_quoted_if_unclear(category) for category in listed[:most]]
+        listed = self.tree.listed_codes(node)
+        categories = self._special[int(self.tree.feature[node])].categories
+        names = [_quoted_if_unclear(categories[code]) for code in listed[:most].tolist()]
         if len(names) < len(listed):
             names.append(f"+{len(listed) - len(names)} more")
         return f"{'in' if left == listed_left else 'not in'} {{{', '.join(names)}}}"

@@ -3,8 +3,8 @@
 from typing import Any
 
 from .._arguments import check_argument
-from .._parameters import integer
-from .nodes import Names, Nodes
+from .._parameters import NONE, integer
+from .nodes import MOST_CATEGORIES, Names, Nodes
 from .values import counted, number
 
 
@@ -14,6 +14,7 @@ def export_text(
     feature_names: Names = None,
     class_names: Names = None,
     max_depth: int | None = None,
+    max_categories: int | None = MOST_CATEGORIES,
     digits: int = 6,
     spacing: int = 3,
     show_weights: bool = False,
@@ -29,6 +30,8 @@ def export_text(
         None uses the training frame's columns and the labels in `classes_`.
     max_depth : int or None, default=None
         Deeper branches are replaced by their number of leaves.
+    max_categories : int or None, default=20
+        A longer set names this many, and counts the rest. None names them all.
     digits : int, default=6
         Significant digits. More are used for a number's whole part, and where two thresholds on
         one path would look the same. 17 prints every number exactly.
@@ -42,6 +45,7 @@ def export_text(
     str
     """
     check_argument("spacing", spacing, integer(1))
+    check_argument("max_categories", max_categories, NONE | integer(1))
     nodes = Nodes(model, feature_names, class_names, digits, max_depth)
     indent, twig = "|" + " " * spacing, "|" + "-" * spacing
     lines = []
@@ -55,8 +59,8 @@ def export_text(
             leaves = counted(nodes.count_leaves(node), "leaf", "leaves")
             lines.append(f"{indent * depth}{twig} ... {leaves} not shown")
         else:
-            conditions[nodes.left[node]] = nodes.condition(node, left=True)
-            conditions[nodes.right[node]] = nodes.condition(node, left=False)
+            conditions[nodes.left[node]] = nodes.condition(node, True, max_categories)
+            conditions[nodes.right[node]] = nodes.condition(node, False, max_categories)
     return "\n".join(lines) + "\n"
 
 
@@ -64,7 +68,7 @@ def _leaf(nodes: Nodes, node: int, digits: int, show_weights: bool) -> str:
     def listed(values: Any) -> str:
         return ", ".join(number(value, digits) for value in values)
 
-    value = nodes.tree.value[node]
+    value = nodes.value(node)
     if not nodes.classes:
         return f"value: {listed(value[:, 0])}"
     text = f"class: {', '.join(nodes.predicted_classes(node))}"

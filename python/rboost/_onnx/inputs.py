@@ -72,6 +72,8 @@ def _codes(graph: Graph, given: str, keys: Array, by_order: bool) -> str:
         # No split reads this text, but the matrix needs a number in its place.
         keys = np.array([""], object)
     codes = np.arange(len(keys), dtype=np.float64)
+    graph.reserve_for(keys)
+    graph.reserve_for(codes)
     return graph.step(
         "LabelEncoder",
         given,

@@ -13,13 +13,10 @@ import numpy as np
 
 from .._base import Array
 from .._core import Model
-from .._errors import UnusableError
-from .graph import ML, Graph
+from .graph import ML, Graph, integer_size
 
 _LEAF = -1
 _BRANCH_LEQ, _BRANCH_MEMBER = 0, 6
-# A split with its leaf takes at least this much, and a protobuf message at most 2 GiB.
-_BYTES_PER_SPLIT, _LARGEST_MESSAGE = 32, 2**31 - 1
 
 
 def category_values(codes: Array) -> Array:
@@ -61,9 +58,10 @@ def add_scores(graph: Graph, model: Model, matrix: str, places: Array) -> str:
         own = slice(*nodes.value_starts[[root, root + 1]])
         constant[nodes.targets[own]] += nodes.values[own]
 
-    total = graph.step(
-        "TreeEnsemble", matrix, domain=ML, n_targets=model.n_outputs, **_attributes(nodes, places)
-    )
+    needed = _layers_needed(nodes)
+    graph.reserve(_size(nodes, needed, places), "Use fewer or smaller trees.")
+    attributes = _attributes(nodes, needed, places)
+    total = graph.step("TreeEnsemble", matrix, domain=ML, n_targets=model.n_outputs, **attributes)
     if constant.any():
         total = graph.step("Add", total, graph.constant(constant))
     if model.combine == "mean":
@@ -73,17 +71,12 @@ def add_scores(graph: Graph, model: Model, matrix: str, places: Array) -> str:
 
 def _gather_nodes(model: Model) -> _Nodes:
     roots = _starts(model.node_counts)[:-1]
+    # A mean is divided after the sum, as in the engine. Rounding each share would break ties.
+    weights = model.tree_weights if model.combine == "sum" else np.ones(len(roots))
     trees = []
     for index, root in enumerate(roots):
         tree = model.tree_arrays(index)
         is_leaf = tree["children_left"] == _LEAF
-        adds = tree["contribution"]
-        if model.combine == "mean":
-            # The leaves' own values or hard votes, to be divided after the sum as the engine does.
-            # Rounding each share first would break ties between classes.
-            share = 1 / model.n_trees
-            adds = np.where(adds == tree["value"] * share, tree["value"], adds / share)
-        owners, targets = np.nonzero((adds != 0) & is_leaf[:, np.newaxis])
         trees.append(
             {
                 "left": np.where(is_leaf, _LEAF, tree["children_left"] + root),
@@ -93,9 +86,9 @@ def _gather_nodes(model: Model) -> _Nodes:
                 "missing_left": tree["missing_go_to_left"].astype(bool),
                 "categories": tree["categories"],
                 "category_starts": np.diff(tree["category_starts"]),
-                "targets": targets,
-                "values": adds[owners, targets],
-                "value_starts": np.bincount(owners, minlength=len(adds)),
+                "targets": tree["output_columns"],
+                "values": weights[index] * tree["outputs"],
+                "value_starts": np.diff(tree["output_starts"]),
             }
         )
     joined = {name: np.concatenate([tree[name] for tree in trees]) for name in trees[0]}
@@ -120,27 +113,52 @@ def _layers_needed(nodes: _Nodes) -> Array:
     return needed
 
 
-def _attributes(nodes: _Nodes, places: Array) -> dict[str, Any]:
-    needed = _layers_needed(nodes)
-    n_splits = int(needed[nodes.left != _LEAF].sum())
-    if n_splits * _BYTES_PER_SPLIT > _LARGEST_MESSAGE:
-        raise UnusableError(
-            f"The model needs {n_splits} splits in ONNX, where a leaf serves only one class or "
-            "output, and that is past the limit of 2 GiB. Use fewer or smaller trees."
-        )
-    parts = list(_layers(nodes, needed, places)) if n_splits else [_IDLE_STUMP]
+def _size(nodes: _Nodes, needed: Array, places: Array) -> int:
+    """A close upper bound on the bytes of `_attributes`, found without making them."""
+    is_leaf = nodes.left == _LEAF
+    n_splits, n_roots = int(needed[~is_leaf].sum()), int(needed[nodes.roots].sum())
+    # Each root may get a copy of a leaf.
+    n_leaves = int(needed[is_leaf].sum()) + n_roots
+    set_sizes = np.diff(nodes.category_starts) + np.isnan(nodes.threshold)
+    number = integer_size(max(n_splits, n_leaves))
+    # A feature, two children, three flags, a mode and a threshold.
+    split = integer_size(places.max()) + 2 * number + 3 * integer_size(1) + 1 + 8
+    leaf = integer_size(nodes.targets.max(initial=0)) + 8
+    return n_splits * split + n_leaves * leaf + n_roots * number + 8 * int(set_sizes @ needed)
+
+
+def _attributes(nodes: _Nodes, needed: Array, places: Array) -> dict[str, Any]:
+    has_splits = needed[nodes.left != _LEAF].any()
+    parts = list(_layers(nodes, needed, places)) if has_splits else [_IDLE_STUMP]
     joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     # A tree's layers go together, so that each target adds up the trees in the engine's order.
     joined["tree_roots"] = joined["tree_roots"][joined.pop("origins").argsort(kind="stable")]
     # Leaf 0 stands in for every subtree that a layer leaves out.
     joined["leaf_targetids"] = np.append(0, joined["leaf_targetids"])
     joined["leaf_weights"] = np.append(0.0, joined["leaf_weights"])
+    _tell_children_apart(joined)
     tensors = {"nodes_modes", "nodes_splits", "leaf_weights", "membership_values"}
     return {
         name: values if name in tensors else values.astype(np.int64).tolist()
         for name, values in joined.items()
         if len(values)
     }
+
+
+def _tell_children_apart(attributes: dict[str, Array]) -> None:
+    """Where a root's leaf has the number of its other child, gives it a copy of that leaf.
+
+    Onnxruntime up to 1.23 takes a root whose two children have one number for a leaf.
+    """
+    roots = attributes["tree_roots"]
+    roots = roots[attributes["nodes_truenodeids"][roots] == attributes["nodes_falsenodeids"][roots]]
+    originals = attributes["nodes_truenodeids"][roots]
+    copies = len(attributes["leaf_weights"]) + np.arange(len(roots))
+    for name in ("leaf_targetids", "leaf_weights"):
+        attributes[name] = np.append(attributes[name], attributes[name][originals])
+    on_true = attributes["nodes_trueleafs"][roots].astype(bool)
+    attributes["nodes_truenodeids"][roots[on_true]] = copies[on_true]
+    attributes["nodes_falsenodeids"][roots[~on_true]] = copies[~on_true]
 
 
 def _layers(nodes: _Nodes, needed: Array, places: Array) -> Iterator[dict[str, Array]]:

@@ -1,6 +1,7 @@
 """`tree_`: a fitted tree's nodes as arrays, under scikit-learn's names."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -33,12 +34,13 @@ class Tree:
         1 where missing values and unseen categories go left.
     impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
-        The class shares, or the prediction.
+        The class shares, or the prediction. It is made on first use, as it can dwarf the tree.
     """
 
     def __init__(self, model: Model, schema: Schema, classes: Sequence[Array]) -> None:
         arrays = model.tree_arrays(0)
         self._model, self._schema, self._arrays = model, schema, arrays
+        self._classes = classes
         self._categories = {column.index: column.categories for column in schema.special}
 
         is_leaf = arrays["children_left"] == LEAF
@@ -54,16 +56,33 @@ class Tree:
         self.impurity = _frozen(arrays["impurity"], np.float64)
         self.n_node_samples = _frozen(arrays["n_node_samples"], np.intp)
         self.weighted_n_node_samples = _frozen(arrays["weighted_n_node_samples"], np.float64)
-        value = arrays["value"]
-        value = stack_outputs(value, classes) if classes else value[:, :, np.newaxis]
-        self.value = _frozen(value, np.float64)
 
-        self.node_count, self.n_outputs, self.max_n_classes = self.value.shape
+        self.node_count, self.n_outputs = len(is_leaf), len(classes) or model.n_outputs
+        self.max_n_classes = max(map(len, classes), default=1)
         self.capacity = self.node_count
         self.n_classes = _frozen([len(own) for own in classes] or [1] * self.n_outputs, np.intp)
         self.n_features = schema.n_features
         self.n_leaves = int(is_leaf.sum())
         self.max_depth = int(arrays["depth"].max())
+
+    @cached_property
+    def value(self) -> Array:
+        return _frozen(self.values_of(range(self.node_count)), np.float64)
+
+    def values_of(self, nodes: Sequence[int] | Array) -> Array:
+        """`value[nodes]` for rising `nodes`, without making the other nodes' rows."""
+        return self._shaped(self._model.node_values(0, np.asarray(nodes, np.uint32)))
+
+    def leaf_value(self, leaf: int) -> Array:
+        """`value[leaf]`, without a pass over the tree."""
+        own = slice(*self._arrays["output_starts"][leaf : leaf + 2])
+        row = np.zeros((1, self._model.n_outputs))
+        row[0, self._arrays["output_columns"][own]] = self._arrays["outputs"][own]
+        value: Array = self._shaped(row)[0]
+        return value
+
+    def _shaped(self, rows: Array) -> Array:
+        return stack_outputs(rows, self._classes) if self._classes else rows[:, :, np.newaxis]
 
     def apply(self, X: Any) -> Array:
         """The node number of each row's leaf."""
@@ -71,7 +90,7 @@ class Tree:
 
     def predict(self, X: Any) -> Array:
         """Each row's leaf's `value`, without the axis of outputs if there is only one."""
-        values: Array = self.value[self.apply(X)]
+        values = self._shaped(self._model.predict(self._matrix(X), 1))
         return values[:, 0] if self.n_outputs == 1 else values
 
     def decision_path(self, X: Any) -> Any:
@@ -109,9 +128,13 @@ class Tree:
         if not np.isnan(threshold):
             is_below = np.less_equal(values, threshold)
             return np.asarray(np.where(np.isnan(values), missing_left, is_below))
-        start, stop = self._arrays["category_starts"][[node, node + 1]]
-        goes_left: Array = np.isin(values, self._arrays["categories"][start:stop]) != missing_left
+        goes_left: Array = np.isin(values, self.listed_codes(node)) != missing_left
         return goes_left
+
+    def listed_codes(self, node: int) -> Array:
+        """The rising codes of the categories that go the other way than missing values."""
+        start, stop = self._arrays["category_starts"][node : node + 2]
+        return _frozen(self._arrays["categories"][start:stop], np.int64)
 
     def partial_dependence(self, grid: Array, features: Sequence[int]) -> Array:
         """The first output at each row of `grid`, averaged over the features not in it."""

@@ -31,12 +31,12 @@ class Card:
 
 def value_range(trees: list[Nodes]) -> tuple[float, float]:
     """The values at the two ends of the colour scale."""
-    values = np.concatenate([nodes.tree.value[list(nodes.depths), 0, 0] for nodes in trees])
+    values = np.array([nodes.value(node)[0, 0] for nodes in trees for node in nodes.depths])
     return float(values.min()), float(values.max())
 
 
 def card(nodes: Nodes, node: int, scale: tuple[float, float]) -> Card:
-    value = nodes.tree.value[node]
+    value = nodes.value(node)
     rows = counted(int(nodes.tree.n_node_samples[node]), "row")
     if nodes.classes:
         answer = style.shortened(", ".join(nodes.predicted_classes(node)))
