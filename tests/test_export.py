@@ -114,6 +114,22 @@ def test_a_cut_tree_counts_what_it_leaves_out(mixed):
     assert hidden + text.count("value:") == tree.get_n_leaves()
 
 
+@pytest.mark.parametrize(
+    ("missing_class", "rule"), [(0, "x not in {high} or missing"), (1, "x in {low, mid}")]
+)
+def test_ordered_categories_are_listed(missing_class, rule):
+    levels = ["low", "mid", "high"]
+    column = pd.Categorical([*levels, None], levels, ordered=True)
+    assert stump_text(column, (0, 0, 1, missing_class)).startswith(f"|--- {rule}\n")
+
+
+def test_a_scikit_learn_tree_that_hides_its_categories_is_refused():
+    X = pd.DataFrame({"x": pd.Categorical(list("abcd"))})
+    tree = sklearn.tree.DecisionTreeClassifier(categorical_features=["x"]).fit(X, [0, 1, 0, 1])
+    with pytest.raises(ValueError, match="splits by category"):
+        export_text(tree)
+
+
 def test_long_sets_are_abbreviated():
     levels = [f"shop{code:03}" for code in range(100)]
     X = pd.DataFrame({"x": pd.Categorical(levels * 40)})

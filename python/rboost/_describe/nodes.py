@@ -63,6 +63,11 @@ class Nodes:
         check_argument("digits", digits, integer(1))
         check_argument("max_depth", max_depth, NONE | integer(0))
         self.tree = tree = model.tree_
+        if not isinstance(tree, Tree) and np.any(getattr(tree, "split_kind", 0) > 0):
+            raise ValueError(
+                "This scikit-learn tree splits by category, and does not tell which categories go "
+                "where. Fit rboost's tree of the same name instead."
+            )
         self.left: list[int] = tree.children_left.tolist()
         self.right: list[int] = tree.children_right.tolist()
         self.features = feature_names_of(model, feature_names)
@@ -166,7 +171,7 @@ class Nodes:
         listed_left = not self.missing_goes_left(node)
         listed = self.tree.listed_codes(node)
         categories = self._special[int(self.tree.feature[node])].categories
-        names = [_quoted_if_unclear(categories[code]) for code in listed[:most].tolist()]
+        names = [_quoted_if_unclear(categories[code]) for code in listed[:most]]
         if len(names) < len(listed):
             names.append(f"+{len(listed) - len(names)} more")
         return f"{'in' if left == listed_left else 'not in'} {{{', '.join(names)}}}"

@@ -1,5 +1,6 @@
 """`tree_`: a fitted tree's nodes as arrays, under scikit-learn's names."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -131,10 +132,16 @@ class Tree:
         goes_left: Array = np.isin(values, self.listed_codes(node)) != missing_left
         return goes_left
 
-    def listed_codes(self, node: int) -> Array:
+    def listed_codes(self, node: int) -> Array | range:
         """The rising codes of the categories that go the other way than missing values."""
-        start, stop = self._arrays["category_starts"][node : node + 2]
-        return _frozen(self._arrays["categories"][start:stop], np.int64)
+        threshold = self._arrays["threshold"][node]
+        if np.isnan(threshold):
+            start, stop = self._arrays["category_starts"][node : node + 2]
+            return _frozen(self._arrays["categories"][start:stop], np.int64)
+        # Ordered categories are split by a threshold on their codes.
+        codes = range(len(self._categories[int(self.feature[node])]))
+        n_left = bisect_right(codes, threshold)
+        return codes[n_left:] if self.missing_go_to_left[node] else codes[:n_left]
 
     def partial_dependence(self, grid: Array, features: Sequence[int]) -> Array:
         """The first output at each row of `grid`, averaged over the features not in it."""
