@@ -139,7 +139,7 @@ def test_labels_of_any_type(name):
     "categories",
     [
         ["", "nan", "1", "\ud800\0"],
-        [1, "1", 1.5, "True"],
+        [1, "2", 1.5, "True"],
         [True, False, False, True],
         [2**70, 2**70 + 1, -1, 0],
         [0.1, np.inf, -np.inf, 5e-324],

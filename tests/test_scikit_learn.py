@@ -102,6 +102,15 @@ def test_the_same_features_are_categorical(name, chosen):
     assert_array_equal(ours.fit(FRAME, y).is_categorical_, theirs.is_categorical_, strict=True)
 
 
+def test_an_ordered_category_counts_as_categorical():
+    rows = FRAME.assign(code=pd.Categorical(CODES, ordered=True))
+    theirs, ours = (
+        make("DecisionTreeClassifier", categorical_features="from_dtype").fit(rows, y)
+        for make in (their_model, our_model)
+    )
+    assert_array_equal(ours.is_categorical_, theirs.is_categorical_)
+
+
 def test_split_kinds_are_numbered_alike():
     name, parameters = "DecisionTreeClassifier", {"categorical_features": [3], "max_depth": 2}
     theirs, ours = (make(name, **parameters).fit(CODED, y) for make in (their_model, our_model))
