@@ -70,17 +70,23 @@ class XGBoost(_Binned):
     def fit(self, size: int, seed: int) -> None:
         import xgboost
 
-        params: dict[str, object] = {"max_depth": self.task.depth or 0, "learning_rate": 0.1}
-        classes: tuple[Any, Any] = xgboost.XGBClassifier, xgboost.XGBRegressor
+        params: dict[str, object] = {
+            "n_estimators": self.rounds(size),
+            "max_depth": self.task.depth or 0,
+            "learning_rate": 0.1,
+        }
         if not self.task.boosted:
-            classes = xgboost.XGBRFClassifier, xgboost.XGBRFRegressor
+            # A forest is one round of many trees.
             params |= {
+                "n_estimators": 1,
+                "num_parallel_tree": size,
                 "learning_rate": 1,
+                "reg_lambda": 1e-5,
                 "subsample": BOOTSTRAP_SHARE,
                 "colsample_bynode": self.max_features / self.data.X.shape[1],
                 "min_child_weight": 0,
             }
-        self.train(*classes, seed, n_estimators=self.rounds(size), **params)
+        self.train(xgboost.XGBClassifier, xgboost.XGBRegressor, seed, **params)
 
     def predict_proba(self, X: Any) -> Any:
         self.require(self.task.interface != "CSC")
