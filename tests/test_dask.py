@@ -208,6 +208,26 @@ class TestPartitionedData:
         assert model.classes_.tolist() == ["cold", "mild", "warm"]
         assert model.score(rows, whole["label"]) == 1
 
+    def test_categories_are_counted_and_ordered_over_all_partitions(self, client):
+        def part(number, sizes):
+            shops = [f"shop {own}" for own in range(10)] + [f"key {number} {n}" for n in range(10)]
+            size = pd.Categorical(sizes * 10, sizes, ordered=True)
+            return pd.DataFrame({"shop": shops, "size": size, "y": np.arange(20.0) + number})
+
+        parts = [part(0, ["M", "L"]), part(1, ["S", "M"])]
+        frame, whole = frame_of(parts), pd.concat(parts)
+        whole["size"] = pd.Categorical(whole["size"], ["S", "M", "L"], ordered=True)
+        rows, model = whole[["shop", "size"]], rboost.RandomForestRegressor(4, random_state=0)
+        expected = clone(model).fit(rows, whole["y"])
+        assert_same_model(rd.fit(model, frame[["shop", "size"]], frame["y"]), expected, rows)
+        shops, sizes = (column.categories for column in model._schema.special)
+        assert (shops, sizes) == ([f"shop {own}" for own in range(10)], ["S", "M", "L"])
+
+    def test_numbers_as_text_are_found_over_all_partitions(self, client):
+        frame = frame_of([pd.DataFrame({"x": [text], "y": 0}) for text in ("1.5", "2.5", "?")])
+        with pytest.raises(ValueError, match=r"Column 'x' .* because of '\?'"):
+            rd.fit(rboost.RandomForestRegressor(2), frame[["x"]], frame["y"])
+
     def test_a_partition_of_numerals_adds_its_categories(self, client):
         rows, y = np.array([["1"], ["2"], ["a"], ["b"]], object), np.array([0, 1, 0, 1])
         model = rboost.ExtraTreesClassifier(2, random_state=0)

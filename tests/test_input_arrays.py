@@ -160,12 +160,13 @@ def test_a_sparse_matrix_of_nothing():
     ],
 )
 def test_unusable_features_are_refused_by_fit_and_predict(X, message):
-    tree = DecisionTreeClassifier().fit(np.eye(2), [0, 1])
+    rows = [[0, 0], [0, 1]]
+    tree = DecisionTreeClassifier().fit(rows, [0, 1])
     with pytest.raises(ValueError, match=message):
         tree.fit(X, [0, 1])
     with pytest.raises(ValueError, match=message):
         tree.predict(X)
-    assert_array_equal(tree.predict(np.eye(2)), [0, 1])
+    assert_array_equal(tree.predict(rows), [0, 1])
 
 
 @pytest.mark.parametrize("n_rows", [1, 5000])

@@ -254,7 +254,7 @@ def test_names_on_one_side_only_draw_a_warning_but_not_from_members():
 def test_a_column_that_cannot_be_used_is_named(X):
     with pytest.raises(ValueError, match=r"Column 'odd'|column 1"):
         DecisionTreeClassifier().fit(X, [0, 1])
-    tree = DecisionTreeClassifier().fit(pd.DataFrame({"fine": [0, 1], "odd": [0, 1]}), [0, 1])
+    tree = DecisionTreeClassifier().fit(pd.DataFrame({"fine": [0, 0], "odd": [0, 1]}), [0, 1])
     with pytest.raises(ValueError, match=r"Column 'odd'|column 1"):
         tree.predict(X)
 

@@ -104,6 +104,8 @@ class TreeModel(AutoRequestMixin, BaseEstimator):
         Public fitted attributes of an earlier fit are dropped. `n_features_in_`,
         `feature_names_in_`, `classes_` and `n_classes_` follow from the arguments.
         """
+        if model is not None:
+            schema = schema.using(model.used_features())
         state = {
             name: value
             for name, value in self.__dict__.copy().items()

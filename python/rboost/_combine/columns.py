@@ -1,21 +1,23 @@
-"""Members check columns named by strings, but scikit-learn's overlook any other labels."""
+"""scikit-learn's members overlook labels that are not strings, and those of a record batch."""
 
 from typing import Any
 
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 
 from .._input import Schema
-from .._input.schema import as_plain
+from .._input.features import training_schema
+from .._input.tables import is_record_batch, open_table
 
 
 def numbered_columns(X: Any) -> Schema | None:
-    """What to remember of a training frame whose column labels are not all strings."""
-    if not is_pandas_dataframe(X):
+    """What to remember of a training frame's column labels."""
+    if not (is_into_dataframe(X) or is_record_batch(X)):
         return None
-    schema = Schema(X.shape[1], [as_plain(label) for label in X.columns])
-    return schema if schema.names is None else None
+    return training_schema(open_table(X), "", None)
 
 
 def check_numbered_columns(X: Any, fitted: Schema | None, owner: str) -> None:
-    if fitted is not None and is_pandas_dataframe(X):
-        fitted.check_labels(X.columns.tolist(), owner)
+    if fitted is None:
+        return
+    if is_record_batch(X) or (fitted.names is None and is_pandas_dataframe(X)):
+        fitted.check_labels(open_table(X).labels, owner)

@@ -49,8 +49,8 @@ class CategoryCounts(NamedTuple):
 
 
 def read_levels(raw: RawColumn, column: Column) -> Levels:
-    is_times = isinstance(raw, Times)
-    coded = raw if isinstance(raw, Coded) else code_array(raw[0] if is_times else raw)
+    source = raw.values if isinstance(raw, Times) else raw
+    coded = source if isinstance(source, Coded) else code_array(source)
     codes = occurring_codes(coded)
     values = [coded.levels[code] for code in codes]
     if set(map(type, values)) <= {str}:
@@ -58,7 +58,7 @@ def read_levels(raw: RawColumn, column: Column) -> Levels:
     codes = [code for code in codes if not is_missing(coded.levels[code])]
     values = [coded.levels[code] for code in codes]
     if column.types is None:
-        if is_times:
+        if isinstance(raw, Times):
             values = [time.astype(f"{time.dtype.kind}8[us]").item() for time in values]
         keyed = [value_key(as_plain(value)) for value in values]
     elif isinstance(raw, Times):
@@ -114,14 +114,7 @@ def with_categories(column: Column, counts: CategoryCounts) -> Column:
     categories, limit = column.categories + new, LIMITS["categories"]
     if len(categories) > limit:
         raise ValueError(f"it has {len(categories)} categories, and the limit is {limit}")
-    column = replace(column, categories=categories)
-    if column.mixes_numbers_with_text:
-        for category in categories:
-            if not isinstance(category, str) and _spelled(category) in column.code_of:
-                raise TypeError(
-                    f"it holds both {category!r} and {_spelled(category)!r}. Convert it to one type"
-                )
-    return column
+    return replace(column, categories=categories)
 
 
 def _new_in_order(column: Column, counts: CategoryCounts) -> list[Plain]:
@@ -187,7 +180,7 @@ def _unlike(value: object, column: Column) -> TypeError:
 def _other_forms(column: Column, keys: list[Plain]) -> dict[Plain, int]:
     """The codes of keys that are categories in another form: 10 for "10", or 0.1 as float32."""
     code_of, found = column.code_of, {}
-    if column.mixes_numbers_with_text:
+    if {"number", "text"}.issubset(column.types or ()):
         code_of_text = {_spelled(category): code for category, code in code_of.items()}
         found = {key: code_of_text[text] for key in keys if (text := _spelled(key)) in code_of_text}
     if fractions := list(filter(_is_fraction, keys)):

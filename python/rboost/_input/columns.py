@@ -124,7 +124,7 @@ def from_array(values: Array) -> RawColumn:
     if kind in "biuf":
         return values
     if kind in "mM":
-        return Times(np.ma.filled(values, np.array("NaT", values.dtype)))
+        return Times(np.ma.filled(values, values.dtype.type("NaT", np.datetime_data(values.dtype))))
     if kind == "c":
         raise TypeError("Complex data not supported")
     return from_objects(values.tolist())

@@ -7,6 +7,7 @@ from sklearn.utils import indexable
 
 from .columns import Array
 from .foreign import take
+from .tables import is_record_batch
 
 
 def count_rows(X: Any) -> int:
@@ -19,6 +20,8 @@ def take_rows(X: Any, rows: Array) -> Any:
     """The rows with these indices, in a container of X's own kind."""
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
+    if is_record_batch(X):
+        return X.take(rows)
     if is_pandas_series(X):
         return X.iloc[rows]
     (X,) = indexable(X)

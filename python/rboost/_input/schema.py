@@ -56,10 +56,6 @@ class Column:
             return {name != "number" for name in self.types}
         return {isinstance(category, str) for category in self.categories}
 
-    @property
-    def mixes_numbers_with_text(self) -> bool:
-        return {"number", "text"}.issubset(self.types or ())
-
     def without_categories(self) -> Column:
         if not self.categories:
             return self

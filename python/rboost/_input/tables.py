@@ -11,6 +11,7 @@ from narwhals.dependencies import (
     is_into_dataframe,
     is_pandas_dataframe,
     is_polars_dataframe,
+    is_pyarrow_table,
 )
 from scipy import sparse
 
@@ -115,9 +116,8 @@ class FrameTable(Table):
 
 class ArrowTable(Table):
     def __init__(self, source: Any) -> None:
-        arrow = get_pyarrow()
-        if isinstance(source, arrow.RecordBatch):
-            source = arrow.Table.from_batches([source])
+        if is_record_batch(source):
+            source = get_pyarrow().Table.from_batches([source])
         self.source, self.shape, self.labels = source, source.shape, source.column_names
 
     @override
@@ -163,6 +163,11 @@ def _widened(shape: tuple[int, int], as_float64: Callable[[], Array]) -> Array |
     return None if has_huge_values(floats) else floats
 
 
+def is_record_batch(source: Any) -> bool:
+    arrow = get_pyarrow()
+    return arrow is not None and isinstance(source, arrow.RecordBatch)
+
+
 def open_table(source: Any) -> Table:
     table: Table
     if isinstance(source, (np.ndarray, list)) or sparse.issparse(source):
@@ -171,7 +176,7 @@ def open_table(source: Any) -> Table:
         table = PandasTable(source)
     elif is_polars_dataframe(source):
         table = PolarsTable(source)
-    elif (arrow := get_pyarrow()) and isinstance(source, (arrow.Table, arrow.RecordBatch)):
+    elif is_pyarrow_table(source) or is_record_batch(source):
         table = ArrowTable(source)
     elif is_into_dataframe(source):
         table = FrameTable(source)
