@@ -90,7 +90,7 @@ def test_a_pickles_buffers_may_lie_at_odd_addresses(model):
     moved = [memoryview(bytearray(b"\0" + buffer.raw()))[1:] for buffer in buffers]
     loaded = pickle.loads(stream, buffers=moved)
     np.testing.assert_allclose(loaded.predict(X), model.predict(X))
-    if hasattr(model, "estimators_samples_"):
+    if hasattr(model, "oob_score_"):
         assert_array_equal(loaded.estimators_samples_, model.estimators_samples_)
     if "warm_start" in model.get_params():
         for own in (model, loaded):

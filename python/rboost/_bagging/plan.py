@@ -37,7 +37,9 @@ class Draws:
     balance: bool = False
 
     def sampling(self) -> Sampling:
-        return Sampling(**vars(self))
+        # A pickle's buffer may have left the weights unaligned.
+        weights = None if self.weights is None else np.require(self.weights, requirements="A")
+        return Sampling(**vars(replace(self, weights=weights)))
 
     @property
     def n_drawable(self) -> int:
