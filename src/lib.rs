@@ -17,6 +17,8 @@ pub mod model;
 
 pub mod predict;
 
+pub mod objective;
+
 pub mod bagging;
 pub mod boosting;
 

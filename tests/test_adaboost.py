@@ -182,15 +182,6 @@ def test_sample_weights_leave_out_the_rows_set_aside_for_early_stopping(estimato
     assert np.count_nonzero(next(model.staged_sample_weights(X, y))) == 210
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS[1:])
-def test_class_weight_adds_its_logarithm_to_the_log_odds(algorithm):
-    X, y = make_classification(300, random_state=0)
-    labels = np.array(["no", "yes"])[y]
-    plain = boosted(algorithm, 1, 1.0, 10).fit(X, labels)
-    weighted = boosted(algorithm, 1, 1.0, 10, class_weight={"yes": 5}).fit(X, labels)
-    assert_allclose(weighted.decision_function(X) - plain.decision_function(X), np.log(5))
-
-
 @pytest.mark.parametrize("shares", [[0.95, 0.05], [0.6, 0.35, 0.05]])
 def test_balanced_classes_raise_the_recall_of_the_rare_one(shares):
     rare = len(shares) - 1

@@ -90,3 +90,23 @@ def test_probabilities_beat_scikit_learns_and_the_class_frequencies(real_data, n
     print(f"class frequencies {baseline:.3f}, rboost {loss:.3f}, scikit-learn {theirs:.3f}")
     assert loss <= theirs
     assert loss < baseline
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "algorithm", "depth"),
+    [
+        ("letter", "letter", "SAMME.R", 1),
+        ("credit", "SeriousDlqin2yrs", "SAMME.R", 3),
+        ("covertype", "cover_type", "SAMME.R", 1),
+        ("abalone", "sex", "SAMME", 8),
+    ],
+)
+def test_no_stage_is_much_worse_than_the_frequencies(real_data, name, target, algorithm, depth):
+    X = real_data(name)[:25_000]
+    X, X_test, y, y_test = train_test_split(X, X.pop(target), test_size=0.2, random_state=0)
+    member = DecisionTreeClassifier(max_depth=depth)
+    model = AdaBoostClassifier(member, algorithm=algorithm, random_state=0).fit(X, y)
+    baseline = -np.log(y.value_counts(normalize=True)[y_test]).mean()
+    truth = np.arange(len(y_test)), model.classes_.searchsorted(y_test)
+    losses = [-np.log(own[truth]).mean() for own in model.staged_predict_proba(X_test)]
+    assert max(losses) < 1.02 * baseline

@@ -162,7 +162,7 @@ def test_validation_rows_choose_the_best_round(model):
     assert_allclose(model.validation_loss_, losses[: len(model)])
 
 
-@pytest.mark.parametrize(("patience", "tol"), [(1, 0.0), (5, 0.0), (5, 0.5)])
+@pytest.mark.parametrize(("patience", "tol"), [(1, 0.0), (5, 0.0), (5, 0.05)])
 def test_early_stopping_waits_for_exactly_its_patience(patience, tol):
     model = GradientBoostingRegressor(n_estimators=200, random_state=0)
     X, y = data_for(model)
@@ -174,7 +174,7 @@ def test_early_stopping_waits_for_exactly_its_patience(patience, tol):
     last_gain = 0
     for number, loss in enumerate(losses):
         assert number - last_gain <= patience
-        last_gain = number if loss + tol < losses[last_gain] else last_gain
+        last_gain = number if loss * (1 + tol) < losses[last_gain] else last_gain
     assert len(losses) == last_gain + 1 + patience
     assert (len(model), model.stop_reason_) == (np.argmin(losses) + 1, "early_stopping")
     assert_same_model(model, clone(model).fit(X, y), X)
@@ -212,15 +212,32 @@ def test_too_few_rows_to_set_aside_suggests_what_to_do():
         AdaBoostClassifier(n_iter_no_change=2).fit([[0], [1], [2]], [0, 0, 1])
 
 
-@pytest.mark.parametrize("rate", [3, 50])
-@each_of(OF_TREES)
+@pytest.mark.parametrize(
+    ("model", "rate"), [*((model, 50) for model in OF_TREES), (OF_TREES[0], 3), (OF_TREES[-1], 2)]
+)
 def test_divergence_warns_and_leaves_finite_numbers(model, rate):
     X, y = data_for(model)
     model = configured(model, 100, learning_rate=rate)
-    with pytest.warns(ConvergenceWarning, match="diverged"):
+    with pytest.warns(ConvergenceWarning, match="Boosting diverged"):
         model.fit(X, y)
     assert np.isfinite(outputs(model, X)).all()
     assert np.isfinite(model.feature_importances_).all()
+
+
+@pytest.mark.filterwarnings("error")
+@each_of([OF_TREES[0], *OF_TREES[2:-1]])
+def test_a_high_rate_that_does_well_gives_no_warning(model):
+    X, y = data_for(model)
+    model = configured(model, 100, learning_rate=2).fit(X, y)
+    assert model.score(X, y) > model.truncated(1).score(X, y) + 0.1
+
+
+def test_steps_that_only_swing_about_give_a_warning():
+    model = configured(GradientBoostingRegressor(), learning_rate=2)
+    X, y = data_for(model)
+    with pytest.warns(ConvergenceWarning, match="Boosting diverged"):
+        model.fit(X, y)
+    assert model.score(X, y) == pytest.approx(0, abs=1e-9)
 
 
 @each_of(OF_TREES)
@@ -286,9 +303,6 @@ CHECKED = [
 
 def expected_failures(estimator):
     """scikit-learn declares the same two on sample weights for all its boosters."""
-    if getattr(estimator, "algorithm", None) == "SAMME.R":
-        reason = "one pure leaf adds log-odds of 36, and the check's class weights add 16"
-        return {"check_class_weight_classifiers": reason}
     if getattr(estimator, "algorithm", None) == "real":
         reason = "the leaves' smoothing depends on the number of rows"
     elif getattr(estimator, "estimator", None) is not None:

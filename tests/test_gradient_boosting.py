@@ -132,8 +132,10 @@ def test_elsewhere_the_test_loss_is_within_seed_noise(loss, n_classes, parameter
 def test_the_validation_loss_is_on_the_scale_of_the_training_loss(loss, n_classes):
     X, y = problem(n_classes)
     model = ours_and_theirs(loss, n_classes)[0].fit(X, y, X_val=X, y_val=y)
+    # As in scikit-learn, the training score of two classes is twice their log loss.
+    losses = model.train_score_ / (2 if (loss, n_classes) == ("log_loss", 2) else 1)
     # Huber's threshold comes from the errors before a round in training, and after it here.
-    assert_allclose(model.validation_loss_, model.train_score_, 0.02 if loss == "huber" else 1e-9)
+    assert_allclose(model.validation_loss_, losses, 0.02 if loss == "huber" else 1e-9)
 
 
 def test_a_subsample_is_scored_on_the_rows_left_out():

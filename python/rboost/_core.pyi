@@ -17,16 +17,20 @@ __all__ = [
     "Dataset",
     "Link",
     "Model",
+    "Objective",
     "RunningMedian",
     "Sampling",
     "Target",
     "TreeSettings",
     "__version__",
+    "calibrated",
     "contributions",
     "grow_forest",
+    "log",
     "member_seed",
     "out_of_bag",
     "permutation_importance",
+    "scores_of",
     "weighted_median",
 ]
 
@@ -138,6 +142,8 @@ class Link:
     def __new__(
         cls, kind: Literal["identity", "logistic", "softmax"], smoothing: float = 0.0
     ) -> Self: ...
+    @property
+    def smoothing(self) -> float: ...
     def apply(self, scores: _Floats, temperature: float) -> _Floats: ...
 
 @final
@@ -230,7 +236,7 @@ class Booster:
     `learning_rate` is part of the members' weights or outputs. `base` is the score before the
     first round: one output for a regressor or two classes (log-odds of the second), else one
     per class. Gradient rules start from `initial_scores`, (rows, outputs), if given, else from
-    `base`; the AdaBoost rules only add `base` to the finished scores. `exponential` scores are
+    `base`; the AdaBoost rules take a `base` of zeros. `exponential` scores are
     half the log-odds, as in scikit-learn. `alpha` is the quantile of `huber` and `quantile`.
     """
 
@@ -260,6 +266,15 @@ class Booster:
         """Why no further round can be added. A round no better than chance is not kept."""
     @property
     def link(self) -> Link: ...
+    @property
+    def has_diverged(self) -> bool:
+        """Whether the steps were so long that the rounds did harm, or nothing, in training."""
+    def readings(self, start: int) -> list[tuple[float, float, float | None]]:
+        """For an AdaBoost classifier, from round `start` on: the temperature for the training rows,
+        the best class's mean lead, and in the rounds where the temperature was fitted, the loss.
+        """
+    def count_splits(self, n_rounds: int) -> int:
+        """In the trees of the first `n_rounds` rounds."""
     def history(self) -> dict[str, _Floats]:
         """Per round added here (replayed ones are left out): `weight`, `temperature`, `error`
         (AdaBoost: the weighted error; gradient rules: the mean loss on the drawn rows) and, for
@@ -290,7 +305,9 @@ class Booster:
 
         For R2 the weights are those of a weighted resample, zero for the rows not drawn.
         """
-    def absorb(self, outputs: _Floats, groups: _Indices | None = None) -> tuple[float, _Floats]:
+    def absorb(
+        self, outputs: _Floats, groups: _Indices | None = None, monotonic: bool = False
+    ) -> tuple[float, _Floats]:
         """Take a foreign member, fitted to `task()`, and return its weight and its table.
 
         Row i's prediction is `outputs[groups[i]]`, or `outputs[i]`: class probabilities or one
@@ -298,8 +315,33 @@ class Booster:
         a round has several members, to the score of its place in the round. For a member with
         only hard predictions, pass the identity matrix with the predicted classes as groups and
         keep the table; SAMME and modest need that. Without groups, the table of new rows is
-        `contributions(rule, outputs, n_rows)`.
+        `contributions(rule, outputs, n_rows)`. With `monotonic`, the groups' scores keep the order
+        of their outputs.
         """
+
+@final
+class Objective:
+    """One of the gradient rules' losses, on fixed rows. Scores are (rows, outputs).
+
+    `smoothing` is that of the link, for the log loss.
+    """
+
+    def __new__(
+        cls,
+        name: str,
+        target: Target,
+        weights: _Floats | None = None,
+        *,
+        alpha: float = 0.9,
+        smoothing: float = 0.0,
+    ) -> Self: ...
+    def initial_scores(self) -> _Floats:
+        """The best scores that are the same for every row."""
+    def mean_loss(self, scores: _Floats) -> float:
+        """In units that keep it finite for any y; `unscaled` gives it in those of y."""
+    def unscaled(self, loss: float) -> float: ...
+    def best_sharpness(self, scores: _Floats, offsets: _Floats) -> tuple[float, float]:
+        """The s of at most 1 for which `s * scores + offsets` has the least loss, and that loss."""
 
 @final
 class RunningMedian:
@@ -338,6 +380,15 @@ def permutation_importance(
     """(trees, features): the rise in each tree's weighted out-of-bag error (misclassification
     rate, or mean squared error) when a feature is shuffled; NaN if no row is out of its bag.
     """
+
+def calibrated(model: Model, base: Sequence[float], temperatures: Sequence[float]) -> Model:
+    """The same trees with another base and other temperatures."""
+
+def scores_of(loss: str, probabilities: _Floats) -> _Floats:
+    """The reverse of a classification loss's link."""
+
+def log(values: Sequence[float] | _Floats) -> _Floats:
+    """Natural logarithms with the same bits on every CPU; about -709 at 0."""
 
 def contributions(rule: str, outputs: _Floats, n_training_rows: int) -> _Floats:
     """The table that `Booster.absorb` makes of ungrouped outputs."""

@@ -1,7 +1,7 @@
 //! The boosting loop. It grows trees itself, and lets a caller fit any other kind of member.
 
 use super::fit::sum_by_slot;
-use super::temperature::Thermostat;
+use super::temperature::{Reading, TemperatureScaler};
 use super::{BoosterSettings, Fit, Outputs, Rule, Step, Stop, Training, rule_named};
 use crate::criterion::Task;
 use crate::data::{Dataset, Matrix, Target, Truth};
@@ -15,6 +15,10 @@ use std::sync::Arc;
 
 /// With a learning rate above 1, a loss this many times the first one ends the fit.
 const DIVERGED: f64 = 2.0;
+/// At any rate, a loss this many times the first one is no noise of sampling.
+const BLOWN_UP: f64 = 100.0;
+/// A rise of the training error by this much is no noise either.
+const ERROR_RISE: f64 = 0.05;
 /// No member may add more than this to a score, in the target's stored units.
 const MOST_STEP: f64 = 1e100;
 
@@ -31,11 +35,13 @@ pub struct Record {
 pub struct Booster {
     training: Training,
     rule: Box<dyn Rule>,
-    thermostat: Option<Thermostat>,
+    scaler: Option<TemperatureScaler>,
     members: Vec<Member>,
     temperatures: Vec<f64>,
     /// The errors of the round's members so far, and their reasons to stop.
     round: Vec<(f64, Option<Stop>)>,
+    /// How the loss compares with the loss before the first round.
+    growth: f64,
     pub history: Vec<Record>,
     pub stop: Option<Stop>,
 }
@@ -44,10 +50,10 @@ impl Booster {
     pub fn new(rule: &str, target: Target, settings: &BoosterSettings) -> Result<Self> {
         let mut training = Training::new(target, settings)?;
         let rule = rule_named(rule, &mut training, settings)?;
-        let thermostat = (rule.link(&training).smoothing > 0.0)
-            .then(|| Thermostat::new(&training, rule.is_timid()));
-        let (members, temperatures, round, history, stop) = Default::default();
-        Ok(Self { training, rule, thermostat, members, temperatures, round, history, stop })
+        let scaler = (rule.link(&training).smoothing > 0.0)
+            .then(|| TemperatureScaler::new(&training, rule.is_timid()));
+        let (members, temperatures, round, growth, history, stop) = Default::default();
+        Ok(Self { training, rule, scaler, members, temperatures, round, growth, history, stop })
     }
 
     pub fn n_rounds(&self) -> usize {
@@ -60,6 +66,30 @@ impl Booster {
 
     pub fn link(&self) -> Link {
         self.rule.link(&self.training)
+    }
+
+    /// One for each round of an AdaBoost classifier, replayed rounds included.
+    pub fn readings(&self) -> &[Reading] {
+        self.scaler.as_ref().map_or(&[], |scaler| &scaler.readings)
+    }
+
+    /// Whether the steps were so long that the rounds did harm, or nothing, on the training rows.
+    pub fn has_diverged(&self) -> bool {
+        let may_overshoot = self.training.learning_rate > 1.0;
+        let has_failed = match (&self.scaler, self.rule.combine()) {
+            (Some(scaler), _) => may_overshoot && scaler.rise_in_error(&self.training) > ERROR_RISE,
+            (None, Combine::Sum) => {
+                let has_split = self.members.iter().any(|member| member.tree.n_leaves() > 1);
+                self.growth > BLOWN_UP || (may_overshoot && has_split && self.growth > 1.0 - 1e-9)
+            }
+            _ => false,
+        };
+        has_failed || self.stop == Some(Stop::Diverged)
+    }
+
+    /// Each tree's number of splits.
+    pub fn split_counts(&self) -> impl Iterator<Item = usize> {
+        self.members.iter().map(|member| member.tree.n_leaves() - 1)
     }
 
     pub fn model(&self, n_features: usize) -> Result<Model> {
@@ -91,6 +121,7 @@ impl Booster {
         control: &Control,
     ) -> Result<()> {
         let (mut grower, mut leaves) = (None, memory::zeroed(self.training.n_rows(), 1)?);
+        let is_monotonic = settings.split.monotonic.iter().any(|&sign| sign != 0);
         let last = self.n_rounds().saturating_add(n_rounds);
         while self.stop.is_none() && self.n_rounds() < last {
             control.check()?;
@@ -113,11 +144,14 @@ impl Booster {
             let mut tree =
                 grower.grow(&task, None, derive_seed(self.training.seed, self.members.len()))?;
             grower.find_leaves(&tree, &task, &mut leaves);
-            if self.thermostat.is_some() {
+            if self.scaler.is_some() {
                 tree.weight_unit = (1.0 / tree.weights.iter().sum::<f64>()).min(f64::MAX);
             }
-            let Step { weight, outputs, error, stop } =
-                self.rule.weigh(&self.training, place, &fit_of(&tree, &leaves))?;
+            let mut step = self.rule.weigh(&self.training, place, &fit_of(&tree, &leaves))?;
+            if is_monotonic {
+                step.keep_monotonic(tree.values(), &tree.weights);
+            }
+            let Step { weight, outputs, error, stop } = step;
             let mut table = None;
             match outputs {
                 Outputs::Own => {}
@@ -227,6 +261,7 @@ impl Booster {
         &mut self,
         outputs: Table,
         groups: Option<&[u32]>,
+        is_monotonic: bool,
     ) -> Result<(f64, Table)> {
         require!(self.stop.is_none(), "boosting has stopped");
         let (place, n_rows, n_groups) = (self.prepare(), self.training.n_rows(), outputs.n_rows());
@@ -265,11 +300,14 @@ impl Booster {
             is_per_row: groups.is_none(),
         };
         let is_rated = groups.is_some() && self.rule.rates_groups();
-        let step = self.rule.weigh(
+        let mut step = self.rule.weigh(
             &self.training,
             place,
             &Fit { outputs: if is_rated { &shares } else { &outputs }, ..fit },
         )?;
+        if is_monotonic && groups.is_some() {
+            step.keep_monotonic(&outputs, &weights);
+        }
         let table = step.table(&outputs);
         self.absorb(&own_groups, table, step.weight, step.error, step.stop);
         Ok((step.weight, table.clone()))
@@ -330,13 +368,13 @@ impl Booster {
         {
             return;
         }
-        let temperature =
-            self.thermostat.as_mut().map_or(1.0, |thermostat| thermostat.read(&self.training));
+        let temperature = self.scaler.as_mut().map_or(1.0, |scaler| scaler.read(&self.training));
         let mut record = Record { weight, temperature, error, held_out: None };
         let growth = self.rule.finish_round(&self.training, &mut record);
         if growth == f64::INFINITY || (self.training.learning_rate > 1.0 && growth > DIVERGED) {
             self.stop = self.stop.or(Some(Stop::Diverged));
         }
+        self.growth = growth;
         self.training.round += 1;
         self.temperatures.push(record.temperature);
         self.history.push(record);

@@ -2,41 +2,46 @@
 //! then gets the value that lowers the loss most.
 
 use super::fit::sum_by_slot;
-use super::loss::Loss;
-use super::probabilities::Probabilities;
 use super::{BoosterSettings, Fit, Outputs, Record, Rule, Step, Training};
-use crate::criterion::median::quantile;
 use crate::data::Truth;
 use crate::error::Result;
 use crate::model::Link;
+use crate::objective::{Evaluation, Objective, Renewal};
 use crate::require;
 use crate::runtime::{Random, derive_seed, math, parallel};
 use crate::tree::Table;
 
+/// A Newton step that adds more than this to a score, 150 times the odds, has overshot.
+const OVERSHOT: f64 = 5.0;
+/// So many equal residuals make a plateau, if they hold a third of their leaf's weight.
+const PLATEAU_ROWS: usize = 5;
+
 pub struct Gradient {
-    loss: Loss,
+    objective: Box<dyn Objective>,
+    evaluation: Evaluation,
     subsample: f64,
-    /// Per row: its weight in this round, its negative gradient, and its loss.
+    /// For two classes, scikit-learn's training scores are twice the log loss.
+    reports_deviance: bool,
+    /// Per row: its weight in this round, and the current member's target.
     weights: Vec<f64>,
-    slopes: Vec<f64>,
-    losses: Vec<f64>,
-    probabilities: Option<Probabilities>,
+    targets: Vec<f64>,
+    /// Once a Newton step has overshot, all later ones are damped.
+    has_overshot: bool,
+    /// The rows of the last member's plateaus that hid other rows.
+    plateau_rows: Vec<usize>,
     first_loss: f64,
     held_out_before: f64,
 }
 
 impl Gradient {
-    pub fn new(loss: Loss, training: &mut Training, settings: &BoosterSettings) -> Result<Self> {
-        let BoosterSettings { subsample, alpha, initial_scores, .. } = *settings;
-        training.check_target(loss.classifies())?;
-        require!(
-            loss != Loss::Exponential || training.n_classes() == 2,
-            "the exponential loss needs two classes"
-        );
-        require!(
-            subsample > 0.0 && subsample <= 1.0 && (0.0..=1.0).contains(&alpha),
-            "subsample and alpha must lie between 0 and 1"
-        );
+    pub fn new(
+        mut objective: Box<dyn Objective>,
+        reports_deviance: bool,
+        training: &mut Training,
+        settings: &BoosterSettings,
+    ) -> Result<Self> {
+        let BoosterSettings { subsample, initial_scores, .. } = *settings;
+        require!(subsample > 0.0 && subsample <= 1.0, "subsample must lie between 0 and 1");
         require!(
             initial_scores.is_none_or(|scores| scores.len() == training.scores.len()),
             "the initial scores do not fit the target"
@@ -51,112 +56,120 @@ impl Gradient {
             training.scores.iter().all(|score| score.is_finite()),
             "an initial score is not finite"
         );
-        let (weights, blank) = (training.weights.values.clone(), vec![0.0; training.n_rows()]);
-        let probabilities =
-            (loss == Loss::Log).then(|| Probabilities::new(training)).transpose()?;
+        objective.adapt(training.rows(), &training.weights.values);
         let mut rule = Self {
-            loss,
+            evaluation: training.evaluate(&*objective)?,
+            objective,
             subsample,
-            weights,
-            slopes: blank.clone(),
-            losses: blank,
-            probabilities,
+            reports_deviance,
+            weights: training.weights.values.clone(),
+            targets: vec![0.0; training.n_rows()],
+            has_overshot: false,
+            plateau_rows: Vec::new(),
             first_loss: 0.0,
             held_out_before: 0.0,
         };
-        rule.set_huber_limit(training);
-        rule.measure(training);
         rule.first_loss = rule.mean_loss(training)[0];
         Ok(rule)
     }
 
-    fn set_huber_limit(&mut self, training: &Training) {
-        if let Loss::Huber { alpha, limit } = &mut self.loss {
-            let misses =
-                training.values().iter().zip(&training.scores).map(|(y, score)| (y - score).abs());
-            *limit = quantile(
-                &mut misses.zip(training.weights.values.iter().copied()).collect::<Vec<_>>(),
-                *alpha,
-            );
-        }
-    }
-
-    /// Works out the losses, and the slopes unless they differ by class.
-    fn measure(&mut self, training: &Training) {
-        let Self { loss, slopes, losses, .. } = self;
-        if let Some(probabilities) = &mut self.probabilities {
-            probabilities.update(training);
-            std::mem::swap(losses, &mut probabilities.losses);
-            return;
-        }
-        let kind = *loss;
-        parallel::for_block_pairs([losses, slopes], |rows, losses, slopes| {
-            let scores = &training.scores[rows.clone()];
-            if kind == Loss::Exponential {
-                let signs =
-                    training.labels()[rows].iter().map(|&label| 2.0 * f64::from(label) - 1.0);
-                for ((loss, score), sign) in losses.iter_mut().zip(scores).zip(signs.clone()) {
-                    *loss = (-sign * score).min(300.0);
-                }
-                math::exp_all(losses);
-                slopes
-                    .iter_mut()
-                    .zip(&*losses)
-                    .zip(signs)
-                    .for_each(|((slope, loss), sign)| *slope = sign * loss);
-            } else {
-                let residuals =
-                    training.values()[rows].iter().zip(scores).map(|(y, score)| y - score);
-                vectorized!(_ => for ((loss, slope), residual) in losses.iter_mut().zip(slopes).zip(residuals) {
-                    (*loss, *slope) = kind.of_residual(residual);
-                });
-            }
-        });
-    }
-
     /// The mean loss on the drawn rows, and on the others.
     fn mean_loss(&self, training: &Training) -> [f64; 2] {
-        let columns = [&self.losses[..], &self.weights, &training.weights.values];
+        let columns = [&self.evaluation.losses[..], &self.weights, &training.weights.values];
         let sums = parallel::sums(columns, |[loss, drawn, given]| {
             [loss * drawn, drawn, loss * (given - drawn), given - drawn]
         });
         [sums[0] / sums[1], sums[2] / sums[3]]
     }
 
-    fn newton_values(&self, training: &Training, fit: &Fit) -> Vec<f64> {
-        let (is_log, n_classes) = (self.loss == Loss::Log, training.n_classes() as f64);
-        let curvature = |row: usize| {
-            let size = self.slopes[row].abs();
-            self.weights[row] * if is_log { size * (1.0 - size) } else { size }
-        };
-        let curvatures = sum_by_slot(
+    fn draw_rows(&mut self, training: &Training) {
+        let mut random = Random::new(derive_seed(!training.seed, training.round));
+        let mut left = training.n_weighted;
+        let mut wanted = ((self.subsample * left as f64) as usize).max(1);
+        for (weight, &given) in
+            self.weights.iter_mut().zip(&training.weights.values).filter(|row| *row.1 > 0.0)
+        {
+            let is_drawn = random.below(left) < wanted;
+            *weight = given * f64::from(u8::from(is_drawn));
+            (wanted, left) = (wanted - usize::from(is_drawn), left - 1);
+        }
+    }
+
+    fn newton_values(&mut self, training: &Training, place: usize, fit: &Fit) -> Vec<f64> {
+        let (n_outputs, of_rows) = (training.n_outputs(), &self.evaluation.hessians[place..]);
+        let hessians = sum_by_slot(
             fit.n_groups(),
             training.n_rows(),
             |row| fit.groups[row] as usize,
-            curvature,
+            |row| self.weights[row] * of_rows[row * n_outputs],
         );
-        let shrinkage = if n_classes > 2.0 { (n_classes - 1.0) / n_classes } else { 1.0 };
-        let value = |((slope, weight), curvature): ((&f64, &f64), f64)| {
-            if curvature <= 1e-150 * weight { 0.0 } else { shrinkage * slope * weight / curvature }
+        let (factor, rate) = (self.objective.step_factor(), training.learning_rate);
+        let steps = |penalty: f64| {
+            let groups = fit.shares.values.iter().zip(fit.weights).zip(&hessians);
+            groups.map(move |((target, weight), hessian)| match hessian + penalty {
+                flat if flat <= 1e-150 * weight => 0.0,
+                hessian => factor * target * weight / hessian,
+            })
         };
-        fit.shares.values.iter().zip(fit.weights).zip(curvatures).map(value).collect()
+        self.has_overshot |= steps(0.0).any(|step| rate * step.abs() > OVERSHOT);
+        if !self.has_overshot {
+            return steps(0.0).collect();
+        }
+        // An L2 penalty of one row's weight keeps a few surprising rows from setting a leaf. And a
+        // step of ln(1 + Newton's) never passes the minimum, as |h'| ≤ h for these losses.
+        let penalty = math::sum(&training.weights.values) / training.n_weighted as f64;
+        let damped = |(step, newton): (f64, f64)| {
+            let most = math::ln(1.0 + newton.abs()) / rate.min(1.0);
+            step.abs().min(most).copysign(step)
+        };
+        steps(penalty).zip(steps(0.0)).map(damped).collect()
     }
 
-    fn robust_values(&self, training: &Training, fit: &Fit) -> Vec<f64> {
+    fn renewed_values(&mut self, training: &Training, fit: &Fit) -> Vec<f64> {
+        let rows =
+            || fit.groups.iter().map(|&group| group as usize).zip(training.rows().residuals());
         let mut groups = vec![Vec::new(); fit.n_groups()];
-        for row in (0..training.n_rows()).filter(|&row| self.weights[row] > 0.0) {
-            groups[fit.groups[row] as usize]
-                .push((training.values()[row] - training.scores[row], self.weights[row]));
+        for ((group, residual), &weight) in rows().zip(&self.weights).filter(|row| *row.1 > 0.0) {
+            groups[group].push((residual, weight));
         }
-        let value = |mut pairs: Vec<_>| {
+        let renewed = parallel::map_evenly(training.n_rows() > 4096, groups, |mut pairs| {
             if pairs.is_empty() {
-                0.0
-            } else {
-                self.loss.best_value(&mut pairs) * training.target.unit
+                return (0.0, None);
             }
-        };
-        parallel::map_evenly(training.n_rows() > 4096, groups, value)
+            let Renewal { value, centre } = self.objective.renew_leaf(&mut pairs);
+            (value, is_plateau(&pairs, centre).then_some(centre))
+        });
+        self.plateau_rows.clear();
+        if renewed.iter().any(|(_, plateau)| plateau.is_some()) {
+            let gradients = &self.evaluation.gradients;
+            let mut of_plateau = vec![None; renewed.len()];
+            for (row, (group, residual)) in rows().enumerate() {
+                if renewed[group].1 == Some(residual) {
+                    of_plateau[group] = Some(gradients[row]);
+                    self.plateau_rows.push(row);
+                }
+            }
+            let mut hides_rows = vec![false; renewed.len()];
+            for (((group, residual), &gradient), &weight) in
+                rows().zip(gradients).zip(&self.weights)
+            {
+                hides_rows[group] |= weight > 0.0
+                    && of_plateau[group] == Some(gradient)
+                    && renewed[group].1 != Some(residual);
+            }
+            self.plateau_rows.retain(|&row| hides_rows[fit.groups[row] as usize]);
+        }
+        renewed.iter().map(|(value, _)| value * training.target.unit).collect()
     }
+}
+
+/// Whether many of the (residual, weight) pairs lie at `centre`. The steps near such a plateau but
+/// never cross it, so its rows can keep the gradient of the rows beyond them, and hide these.
+fn is_plateau(pairs: &[(f64, f64)], centre: f64) -> bool {
+    let tied = pairs.iter().filter(|pair| pair.0 == centre);
+    centre != 0.0
+        && tied.clone().count() >= PLATEAU_ROWS
+        && 3.0 * tied.map(|pair| pair.1).sum::<f64>() >= pairs.iter().map(|pair| pair.1).sum()
 }
 
 impl Rule for Gradient {
@@ -164,75 +177,62 @@ impl Rule for Gradient {
         training.n_outputs()
     }
 
-    fn link(&self, training: &Training) -> Link {
-        if self.loss.classifies() {
-            Link::for_classes(training.n_classes(), 0.0)
-        } else {
-            Link::IDENTITY
-        }
+    fn link(&self, _: &Training) -> Link {
+        self.objective.link()
     }
 
     fn prepare(&mut self, training: &Training, place: usize) {
         if place == 0 && self.subsample < 1.0 {
-            let mut random = Random::new(derive_seed(!training.seed, training.round));
-            let (mut wanted, mut left) = (
-                ((self.subsample * training.n_weighted as f64) as usize).max(1),
-                training.n_weighted,
-            );
-            for (weight, &given) in
-                self.weights.iter_mut().zip(&training.weights.values).filter(|row| *row.1 > 0.0)
-            {
-                let is_drawn = random.below(left) < wanted;
-                (*weight, wanted, left) = (
-                    given * f64::from(u8::from(is_drawn)),
-                    wanted - usize::from(is_drawn),
-                    left - 1,
-                );
-            }
+            self.draw_rows(training);
             self.held_out_before = self.mean_loss(training)[1];
         }
-        if let Some(probabilities) = &self.probabilities {
-            let class = training.class_at(place);
-            parallel::for_row_blocks(&mut self.slopes, 1, |rows, slopes| {
-                let rows = probabilities.of(class, rows.clone()).zip(&training.labels()[rows]);
-                vectorized!(_ => for (slope, ([other, own], &label)) in slopes.iter_mut().zip(rows) {
-                    *slope = std::hint::select_unpredictable(label == class, other, -own);
+        let (n_outputs, gradients) = (training.n_outputs(), &self.evaluation.gradients);
+        parallel::for_row_blocks(&mut self.targets, 1, |rows, targets| {
+            let gradients = &gradients[rows.start * n_outputs + place..];
+            if n_outputs == 1 {
+                vectorized!(_ => for (target, gradient) in targets.iter_mut().zip(gradients) {
+                    *target = 0.0 - gradient;
                 })
-            });
-        }
+            } else {
+                for (target, gradients) in targets.iter_mut().zip(gradients.chunks(n_outputs)) {
+                    *target = 0.0 - gradients[0];
+                }
+            }
+        });
+        // At its group's best value such a row's gradient would be 0; halfway sets it apart.
+        self.plateau_rows.iter().for_each(|&row| self.targets[row] /= 2.0);
     }
 
     fn task<'a>(&'a self, _: &'a Training, _: usize) -> (Truth<'a>, u32, &'a [f64]) {
-        (Truth::Values(&self.slopes), 1, &self.weights)
+        (Truth::Values(&self.targets), 1, &self.weights)
     }
 
     fn distribution<'a>(&'a self, training: &'a Training, _: usize) -> &'a [f64] {
         &training.weights.values
     }
 
-    fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {
-        let outputs = match self.loss {
-            Loss::SquaredError => Outputs::Own,
-            Loss::Log | Loss::Exponential => {
-                Outputs::Refitted(Table::dense(1, self.newton_values(training, fit)))
-            }
-            _ => Outputs::Refitted(Table::dense(1, self.robust_values(training, fit))),
+    fn weigh(&mut self, training: &Training, place: usize, fit: &Fit) -> Result<Step> {
+        let outputs = if self.objective.renews_leaves() {
+            Outputs::Refitted(Table::dense(1, self.renewed_values(training, fit)))
+        } else if self.objective.has_hessians() {
+            Outputs::Refitted(Table::dense(1, self.newton_values(training, place, fit)))
+        } else {
+            Outputs::Own
         };
         Ok(Step { weight: training.learning_rate, outputs, error: 0.0, stop: None })
     }
 
     fn finish_round(&mut self, training: &Training, record: &mut Record) -> f64 {
-        self.measure(training);
+        self.evaluation.update(&*self.objective, training.rows());
         let [drawn, held_out] = self.mean_loss(training);
+        let factor = if self.reports_deviance { 2.0 } else { 1.0 };
         let [error, before, after] = [drawn, self.held_out_before, held_out]
-            .map(|loss| self.loss.unscaled(loss, training.target.unit, training.n_classes()));
+            .map(|loss| factor * self.objective.unscaled(loss, training.target.unit));
         record.error = error;
         record.held_out = (self.subsample < 1.0).then_some([before, after]);
-        // The exponential loss's scores are half the log-odds.
-        record.temperature = if self.loss == Loss::Exponential { 0.5 } else { 1.0 };
-        if let Loss::Huber { .. } = self.loss {
-            self.set_huber_limit(training);
-            self.measure(training);
+        record.temperature = self.objective.temperature();
+        if self.objective.adapt(training.rows(), &training.weights.values) {
+            self.evaluation.update(&*self.objective, training.rows());
         }
         (drawn / self.first_loss.max(f64::MIN_POSITIVE)).min(f64::MAX)
     }

@@ -1,18 +1,19 @@
 //! LogitBoost: each member is a weighted least-squares fit to a Newton step on the log loss.
 
 use super::fit::sum_by_slot;
-use super::probabilities::Probabilities;
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
 use crate::data::Truth;
 use crate::error::Result;
+use crate::objective::{Evaluation, LogLoss, Objective};
 use crate::runtime::parallel;
 
 const MOST_RESPONSE: f64 = 4.0;
 /// Keeps a weight for rows whose probability has rounded to 0 or 1.
-const LEAST_CURVATURE: f64 = 1e-30;
+const LEAST_HESSIAN: f64 = 1e-30;
 
 pub struct Logit {
-    probabilities: Probabilities,
+    objective: LogLoss,
+    evaluation: Evaluation,
     first_loss: f64,
     responses: Vec<f64>,
     weights: Vec<f64>,
@@ -20,15 +21,21 @@ pub struct Logit {
 
 impl Logit {
     pub fn new(training: &Training) -> Result<Self> {
-        let mut probabilities = Probabilities::new(training)?;
-        let first_loss = probabilities.update(training);
+        let objective = LogLoss { n_classes: training.n_classes(), smoothing: 0.0 };
+        let evaluation = training.evaluate(&objective)?;
         Ok(Self {
-            probabilities,
-            first_loss,
+            objective,
+            first_loss: total_loss(&evaluation, training),
+            evaluation,
             responses: vec![0.0; training.n_rows()],
             weights: vec![0.0; training.n_rows()],
         })
     }
+}
+
+fn total_loss(evaluation: &Evaluation, training: &Training) -> f64 {
+    let columns = [&evaluation.losses[..], &training.weights.values];
+    parallel::sums(columns, |[loss, weight]| [loss * weight])[0]
 }
 
 impl Rule for Logit {
@@ -38,18 +45,31 @@ impl Rule for Logit {
 
     fn prepare(&mut self, training: &Training, place: usize) {
         let (class, given) = (training.class_at(place), &training.weights.values);
+        let (n_outputs, Evaluation { gradients, hessians, .. }) =
+            (training.n_outputs(), &self.evaluation);
+        // The response is −gradient / hessian, in a form that is defined where both round to 0.
+        let task = |gradient: f64, hessian: f64, label: u32, given: f64| {
+            let size = (1.0 / (1.0 - gradient.abs())).min(MOST_RESPONSE);
+            (if label == class { size } else { -size }, given * hessian.max(LEAST_HESSIAN))
+        };
         parallel::for_block_pairs(
             [&mut self.responses, &mut self.weights],
             |rows, responses, weights| {
-                let rows = self
-                    .probabilities
-                    .of(class, rows.clone())
-                    .zip(&training.labels()[rows.clone()])
-                    .zip(&given[rows]);
-                vectorized!(_ => for ((response, weight), (([other, own], &label), given)) in responses.iter_mut().zip(weights).zip(rows) {
-                    *response = (1.0 / if label == class { own } else { -other }).clamp(-MOST_RESPONSE, MOST_RESPONSE);
-                    *weight = given * (own * other).max(LEAST_CURVATURE);
-                })
+                let first = rows.start * n_outputs + place;
+                let terms = gradients[first..].iter().zip(&hessians[first..]);
+                let rows = (responses.iter_mut().zip(weights))
+                    .zip(training.labels()[rows.clone()].iter().zip(&given[rows]));
+                if n_outputs == 1 {
+                    vectorized!(_ => for (((response, weight), (label, given)), (gradient, hessian)) in rows.zip(terms) {
+                        (*response, *weight) = task(*gradient, *hessian, *label, *given);
+                    })
+                } else {
+                    for (((response, weight), (label, given)), (gradient, hessian)) in
+                        rows.zip(terms.step_by(n_outputs))
+                    {
+                        (*response, *weight) = task(*gradient, *hessian, *label, *given);
+                    }
+                }
             },
         );
     }
@@ -59,7 +79,7 @@ impl Rule for Logit {
     }
 
     fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {
-        let (steps, n_classes) = (&fit.outputs.values, training.n_classes() as f64);
+        let steps = &fit.outputs.values;
         let is_wrong = |row: usize| {
             usize::from((steps[fit.groups[row] as usize] > 0.0) != (self.responses[row] > 0.0))
         };
@@ -71,11 +91,12 @@ impl Rule for Logit {
             steps.iter().all(|step| step.abs() < 1e-12).then_some(Stop::NoBetterThanChance)
         };
         // Softmax ignores a shift of all scores, so the members need no centring.
-        let shrinkage = if n_classes > 2.0 { (n_classes - 1.0) / n_classes } else { 1.0 };
-        Ok(Step { weight: training.learning_rate * shrinkage, outputs: Outputs::Own, error, stop })
+        let weight = training.learning_rate * self.objective.step_factor();
+        Ok(Step { weight, outputs: Outputs::Own, error, stop })
     }
 
     fn finish_round(&mut self, training: &Training, _: &mut Record) -> f64 {
-        self.probabilities.update(training) / self.first_loss
+        self.evaluation.update(&self.objective, training.rows());
+        total_loss(&self.evaluation, training) / self.first_loss
     }
 }

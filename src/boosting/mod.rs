@@ -9,10 +9,9 @@ mod distribution;
 mod fit;
 mod gentle;
 mod gradient;
+mod isotonic;
 mod logit;
-mod loss;
 mod modest;
-mod probabilities;
 mod r2;
 mod real;
 mod samme;
@@ -21,16 +20,17 @@ mod temperature;
 mod training;
 
 pub use booster::{Booster, Record};
+pub use temperature::{Reading, best_sharpness};
 pub use training::BoosterSettings;
 
 use crate::data::Truth;
 use crate::error::{Error, Result};
 use crate::model::{Combine, Link};
+use crate::objective;
 use crate::tree::Table;
 use confidence::Confidence;
 use fit::Fit;
 use gradient::Gradient;
-use loss::Loss;
 use training::Training;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +51,15 @@ struct Step {
 }
 
 impl Step {
+    /// Makes the scores follow the order of the member's own `outputs`.
+    fn keep_monotonic(&mut self, outputs: &Table, weights: &[f64]) {
+        if let Outputs::Votes(table) = &mut self.outputs
+            && table.width == 1
+        {
+            isotonic::pool(&mut table.values, outputs, weights);
+        }
+    }
+
     fn table<'a>(&'a self, own: &'a Table) -> &'a Table {
         match &self.outputs {
             Outputs::Own => own,
@@ -124,8 +133,9 @@ fn rule_named(
     training: &mut Training,
     settings: &BoosterSettings,
 ) -> Result<Box<dyn Rule>> {
-    if let Some(loss) = Loss::named(name, settings.alpha) {
-        return Ok(Box::new(Gradient::new(loss, training, settings)?));
+    if let Some(objective) = objective::named(name, settings.alpha, &training.target)? {
+        let reports_deviance = name == "log_loss" && training.n_classes() == 2;
+        return Ok(Box::new(Gradient::new(objective, reports_deviance, training, settings)?));
     }
     if let Some(loss) = name.strip_prefix("r2_") {
         return Ok(Box::new(r2::R2::new(loss, training)?));

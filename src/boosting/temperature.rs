@@ -1,4 +1,4 @@
-//! How much an AdaBoost classifier's scores are softened to give usable probabilities.
+//! How much an AdaBoost classifier's scores are softened, as far as its training rows can tell.
 //!
 //! The temperature is the largest of 1, `gap / cap`, and the one with the least training log loss.
 //! The gap is the mean lead of the best class's score over the second best's, and the cap is
@@ -7,114 +7,180 @@
 
 use super::Training;
 use super::training::SMOOTHING;
-use crate::runtime::math::{self, ln};
+use crate::data::Truth;
+use crate::objective::{LogLoss, Objective, Rows};
+use crate::runtime::math::{self, exp, ln};
+use std::f64::consts::LN_2;
 
-/// At least this many evenly spaced rows stand for all.
+/// About this many rows, evenly spaced in each class, stand for all.
 const SAMPLE: usize = 512;
+/// How often the search may halve the sharpness.
+const HALVINGS: i32 = 14;
 
-pub struct Thermostat {
-    rows: Vec<usize>,
-    cap: f64,
-    floor: f64,
-    /// The best temperature for the training rows, over the one that the gap gives.
-    excess: f64,
+/// What the training rows say after a round.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub temperature: f64,
+    pub gap: f64,
+    /// The log loss, in the rounds where the best temperature was searched for.
+    pub loss: Option<f64>,
 }
 
-impl Thermostat {
+pub struct TemperatureScaler {
+    objective: LogLoss,
+    rows: Vec<usize>,
+    labels: Vec<u32>,
+    /// Each class has its share of the training weight.
+    weights: Vec<f64>,
+    cap: f64,
+    floor: f64,
+    /// The log loss of the class frequencies.
+    prior_loss: f64,
+    /// The best temperature for the training rows, over the one that the gap gives.
+    excess: f64,
+    first_error: f64,
+    pub readings: Vec<Reading>,
+}
+
+impl TemperatureScaler {
     pub fn new(training: &Training, is_timid: bool) -> Self {
-        let weights = &training.weights.values;
-        let rows = (0..weights.len())
-            .filter(|&row| weights[row] > 0.0)
-            .step_by((training.n_weighted / SAMPLE).max(1))
-            .collect();
-        let mut classes = vec![0.0; training.n_classes()];
-        training
-            .labels()
-            .iter()
-            .zip(weights)
-            .for_each(|(&label, weight)| classes[label as usize] += weight);
-        let [first, second] = top_two(&classes);
+        let (n_classes, all_labels, given) =
+            (training.n_classes(), training.labels(), &training.weights.values);
+        let weighted = || (0..given.len()).filter(|&row| given[row] > 0.0);
+        let (mut totals, mut counts) = (vec![0.0; n_classes], vec![0; n_classes]);
+        for row in weighted() {
+            totals[all_labels[row] as usize] += given[row];
+            counts[all_labels[row] as usize] += 1;
+        }
+        // A rare class is sampled more densely.
+        let least_rows = (SAMPLE / 2).div_ceil(n_classes);
+        let stride = |count: &usize| (training.n_weighted / SAMPLE).min(count / least_rows).max(1);
+        let strides: Vec<usize> = counts.iter().map(stride).collect();
+        let (mut waits, mut sampled) = (vec![0; n_classes], vec![0.0; n_classes]);
+        let mut rows = Vec::new();
+        for row in weighted() {
+            let class = all_labels[row] as usize;
+            if waits[class] == 0 {
+                (waits[class], sampled[class]) = (strides[class], sampled[class] + given[row]);
+                rows.push(row);
+            }
+            waits[class] -= 1;
+        }
+        let (labels, total): (Vec<u32>, f64) =
+            (rows.iter().map(|&row| all_labels[row]).collect(), math::sum(&totals));
+        let weight = |(&row, &label): (&usize, &u32)| {
+            given[row] / sampled[label as usize] * (totals[label as usize] / total)
+        };
+        let [first, second] = top_two(&totals);
         let imbalance = if second > 0.0 { 1.0 + ln(first / second) } else { 0.0 };
         Self {
+            objective: LogLoss { n_classes, smoothing: SMOOTHING },
+            weights: rows.iter().zip(&labels).map(weight).collect(),
             rows,
+            labels,
             floor: if is_timid { 1e-3 } else { 1.0 },
-            cap: imbalance.max(3.0 + ln((classes.len().max(2) - 1) as f64)),
+            cap: imbalance.max(3.0 + ln((n_classes.max(2) - 1) as f64)),
+            prior_loss: -totals.iter().map(|own| own / total * ln(own / total)).sum::<f64>(),
             excess: 1.0,
+            first_error: 0.0,
+            readings: Vec::new(),
         }
+    }
+
+    fn scores<'a>(&'a self, training: &'a Training) -> impl Iterator<Item = &'a [f64]> {
+        let n_outputs = training.n_outputs();
+        self.rows.iter().map(move |row| &training.scores[row * n_outputs..][..n_outputs])
     }
 
     /// The temperature after the current round.
     pub fn read(&mut self, training: &Training) -> f64 {
-        let (n_outputs, weights) = (training.n_outputs(), &training.weights.values);
-        let scores = |row: usize| &training.scores[row * n_outputs..][..n_outputs];
-        let lead = |row| match scores(row) {
+        let lead = |scores: &[f64]| match scores {
             [odds] => odds.abs(),
             scores => {
-                top_two(scores).into_iter().reduce(|first, second| first - second).unwrap_or(0.0)
+                let [first, second] = top_two(scores);
+                first - second
             }
         };
-        let (gaps, total) = self.rows.iter().fold((0.0, 0.0), |(gaps, total), &row| {
-            (gaps + weights[row] * lead(row), total + weights[row])
-        });
-        let least = (gaps / total / self.cap).max(self.floor);
+        let gap: f64 =
+            self.scores(training).zip(&self.weights).map(|(own, weight)| weight * lead(own)).sum();
+        let (least, n_rounds) = ((gap / self.cap).max(self.floor), training.round + 1);
         // The excess changes slowly, so it is fitted again each time the rounds grow by an eighth.
-        if (training.round + 1)
-            .is_multiple_of(((training.round + 1) / 8).max(1).next_power_of_two())
-        {
-            let sample: Vec<f64> = self.rows.iter().flat_map(|&row| scores(row)).copied().collect();
-            self.excess = self.best_from(training, &sample, least) / least;
+        let loss = n_rounds.is_multiple_of((n_rounds / 8).max(1).next_power_of_two()).then(|| {
+            let scores: Vec<f64> = self.scores(training).flatten().map(|own| own / least).collect();
+            let rows = Rows { truth: Truth::Classes(&self.labels), scores: &scores };
+            let enough = 0.9 * self.prior_loss;
+            let (sharpness, loss) =
+                best_sharpness(&self.objective, rows, &self.weights, &training.base, enough);
+            self.excess = 1.0 / sharpness;
+            loss
+        });
+        if training.round == 0 {
+            self.first_error = self.error(training);
         }
+        self.readings.push(Reading { temperature: least * self.excess, gap, loss });
         least * self.excess
     }
 
-    fn best_from(&self, training: &Training, scores: &[f64], least: f64) -> f64 {
-        let mut shares = vec![0.0; self.rows.len() * training.n_classes()];
-        let mut at =
-            |sharpness: f64| (sharpness, self.slope(training, scores, sharpness, &mut shares));
-        let (mut high, mut low) = (at(1.0 / least), (0.0, 0.0));
-        if high.1 <= 1e-12 {
-            return least;
-        }
-        for _ in 0..10 {
-            low = at(high.0 / 2.0);
-            if low.1 <= 0.0 {
-                break;
-            }
-            high = low;
-        }
-        if low.1 > 0.0 {
-            return 1.0 / low.0;
-        }
-        let crossing =
-            |low: (f64, f64), high: (f64, f64)| low.0 + (high.0 - low.0) * low.1 / (low.1 - high.1);
-        let middle = at(crossing(low, high));
-        1.0 / if middle.1 > 0.0 { crossing(low, middle) } else { crossing(middle, high) }
+    fn error(&self, training: &Training) -> f64 {
+        let class = |scores: &[f64]| match (scores, self.objective.n_classes) {
+            ([odds], 2) => usize::from(*odds > 0.0),
+            _ => math::argmax(scores),
+        };
+        let rows = self.scores(training).zip(&self.labels).zip(&self.weights);
+        rows.filter(|((own, label), _)| class(own) != **label as usize).map(|row| row.1).sum()
     }
 
-    /// The derivative of the sample's log loss in one over the temperature.
-    fn slope(
-        &self,
-        training: &Training,
-        scores: &[f64],
-        sharpness: f64,
-        shares: &mut [f64],
-    ) -> f64 {
-        let (n_outputs, n_classes) = (training.n_outputs(), training.n_classes());
-        training.smoothed_link().apply(scores, n_outputs, 1.0 / sharpness, shares);
-        let even = SMOOTHING / n_classes as f64;
-        let term = |((&row, scores), shares): ((&usize, &[f64]), &[f64])| {
-            let label = training.labels()[row] as usize;
-            let own = if n_classes == 2 { scores[0] * label as f64 } else { scores[label] };
-            let [expected] =
-                math::sums([scores, &shares[n_classes - n_outputs..]], |[score, share]| {
-                    [score * (share - even)]
-                });
-            training.weights.values[row]
-                * (1.0 - even / shares[label])
-                * (expected / (1.0 - SMOOTHING) - own)
-        };
-        self.rows.iter().zip(scores.chunks(n_outputs)).zip(shares.chunks(n_classes)).map(term).sum()
+    /// How much more of the rows' weight is misclassified now than after the first round.
+    pub fn rise_in_error(&self, training: &Training) -> f64 {
+        self.error(training) - self.first_error
     }
+}
+
+/// The factor of at most 1 on the rows' scores that, with `offsets` added to each row's, gives the
+/// least loss; and that loss. Smoothing can give the loss several minima, so the search takes a
+/// rise for the end only once the loss is below `enough`.
+pub fn best_sharpness(
+    objective: &dyn Objective,
+    rows: Rows,
+    weights: &[f64],
+    offsets: &[f64],
+    enough: f64,
+) -> (f64, f64) {
+    let mut scores = vec![0.0; rows.scores.len()];
+    // In the sharpness's logarithm to the base 2.
+    let mut loss_at = |power: f64| {
+        let sharpness = exp(power * LN_2);
+        scores.iter_mut().zip(rows.scores).for_each(|(out, score)| *out = sharpness * score);
+        if offsets.iter().any(|&offset| offset != 0.0) {
+            scores.iter_mut().zip(offsets.iter().cycle()).for_each(|(out, offset)| *out += offset);
+        }
+        objective.mean_loss(Rows { scores: &scores, ..rows }, weights)
+    };
+    let (mut power, mut best) = (0.0, loss_at(0.0));
+    if best < enough && loss_at(-0.1) >= best {
+        return (1.0, best);
+    }
+    for halvings in 1..=HALVINGS {
+        let loss = loss_at(f64::from(-halvings));
+        if loss < best {
+            (power, best) = (f64::from(-halvings), loss);
+        } else if best < enough {
+            break;
+        }
+    }
+    for step in [0.5, 0.125] {
+        let (below, above) = (loss_at(power - step), loss_at(power + step));
+        let bend = below + above - 2.0 * best;
+        if bend > 0.0 {
+            let vertex =
+                (power + step * ((below - above) / (2.0 * bend)).clamp(-1.5, 1.5)).min(0.0);
+            let loss = loss_at(vertex);
+            if loss < best {
+                (power, best) = (vertex, loss);
+            }
+        }
+    }
+    (exp(power * LN_2), best)
 }
 
 #[inline]

@@ -1,8 +1,9 @@
 //! What every rule reads: the target, the given weights, and the scores so far.
 
-use crate::data::{Target, Truth, Weights};
+use crate::data::{Target, Weights};
 use crate::error::Result;
 use crate::model::Link;
+use crate::objective::{Evaluation, Objective, Rows};
 use crate::require;
 use crate::runtime::{memory, parallel};
 use crate::tree::Table;
@@ -101,12 +102,24 @@ impl Training {
 
     /// Empty for a target of values.
     pub fn labels(&self) -> &[u32] {
-        if let Truth::Classes(labels) = self.target.truth() { labels } else { &[] }
+        self.target.truth().labels()
     }
 
     /// Empty for a target of classes.
     pub fn values(&self) -> &[f64] {
-        if let Truth::Values(values) = self.target.truth() { values } else { &[] }
+        self.target.truth().values()
+    }
+
+    pub fn rows(&self) -> Rows<'_> {
+        Rows { truth: self.target.truth(), scores: &self.scores }
+    }
+
+    /// The objective's terms at the current scores.
+    pub fn evaluate(&self, objective: &dyn Objective) -> Result<Evaluation> {
+        memory::ensure_room(24 * self.scores.len())?;
+        let mut evaluation = Evaluation::new(objective, self.n_rows());
+        evaluation.update(objective, self.rows());
+        Ok(evaluation)
     }
 
     pub fn smoothed_link(&self) -> Link {

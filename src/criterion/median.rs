@@ -32,16 +32,20 @@ fn quantile_position(pairs: &mut [(f64, f64)], wanted: f64) -> usize {
     start
 }
 
-/// The weighted median; halfway between two values where the weight divides evenly.
-pub fn of(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let mut pairs: Vec<_> = pairs.collect();
-    let half = total(&pairs) / 2.0;
-    let at = quantile_position(&mut pairs, half);
+/// As `quantile`, but halfway to the next value where `share` of the weight is reached exactly.
+pub fn central_quantile(pairs: &mut [(f64, f64)], share: f64) -> f64 {
+    let wanted = share * total(pairs);
+    let at = quantile_position(pairs, wanted);
     let (lower, upper) = pairs.split_at(at + 1);
     match upper.iter().map(|pair| pair.0).reduce(f64::min) {
-        Some(next) if total(lower) <= half * (1.0 + SLACK) => (lower[at].0 + next) / 2.0,
+        Some(next) if total(lower) <= wanted * (1.0 + SLACK) => (lower[at].0 + next) / 2.0,
         _ => lower[at].0,
     }
+}
+
+/// The weighted median.
+pub fn of(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    central_quantile(&mut pairs.collect::<Vec<_>>(), 0.5)
 }
 
 /// One output's rows in order of value. Rows are taken out one by one while a pointer follows

@@ -13,6 +13,20 @@ pub enum Truth<'a> {
     Values(&'a [f64]),
 }
 
+impl<'a> Truth<'a> {
+    /// Empty for values.
+    #[inline]
+    pub fn labels(self) -> &'a [u32] {
+        if let Self::Classes(labels) = self { labels } else { &[] }
+    }
+
+    /// Empty for classes.
+    #[inline]
+    pub fn values(self) -> &'a [f64] {
+        if let Self::Values(values) = self { values } else { &[] }
+    }
+}
+
 #[derive(Clone)]
 pub struct Target {
     classes: Vec<u32>,

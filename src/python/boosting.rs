@@ -77,6 +77,20 @@ impl Booster {
         Link(self.0.link())
     }
 
+    #[getter]
+    fn has_diverged(&self) -> bool {
+        self.0.has_diverged()
+    }
+
+    fn readings(&self, start: usize) -> Vec<(f64, f64, Option<f64>)> {
+        let readings = self.0.readings().iter().skip(start);
+        readings.map(|reading| (reading.temperature, reading.gap, reading.loss)).collect()
+    }
+
+    fn count_splits(&self, n_rounds: usize) -> usize {
+        self.0.split_counts().take(n_rounds.saturating_mul(self.members_per_round())).sum()
+    }
+
     fn history<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let history = PyDict::new(py);
         let column = |read: fn(&Record) -> Option<f64>| {
@@ -143,16 +157,34 @@ impl Booster {
         Ok((PyArray1::from_iter(py, weights.iter().map(|weight| weight / total)), truth))
     }
 
-    #[pyo3(signature = (outputs, groups = None))]
+    #[pyo3(signature = (outputs, groups = None, monotonic = false))]
     fn absorb<'py>(
         &mut self,
         py: Python<'py>,
         outputs: PyReadonlyArray2<f64>,
         groups: Option<PyReadonlyArray1<u32>>,
+        monotonic: bool,
     ) -> PyResult<(f64, Bound<'py, PyArray2<f64>>)> {
-        let (weight, table) = self.0.absorb_foreign(table_from(&outputs)?, optional(&groups)?)?;
+        let (weight, table) =
+            self.0.absorb_foreign(table_from(&outputs)?, optional(&groups)?, monotonic)?;
         Ok((weight, table_to(py, &table)?))
     }
+}
+
+#[pyfunction]
+pub fn calibrated(model: &Model, base: Vec<f64>, temperatures: Vec<f64>) -> Result<Model> {
+    let model = &model.0.model;
+    require!(
+        base.len() == model.n_outputs() && base.iter().all(|score| score.is_finite()),
+        "the base needs {} finite scores",
+        model.n_outputs()
+    );
+    require!(
+        temperatures.len() == model.temperatures.len()
+            && temperatures.iter().all(|own| own.is_normal() && *own > 0.0),
+        "each round needs a positive temperature"
+    );
+    Ok(crate::model::Model { base, temperatures, ..model.clone() }.into())
 }
 
 #[pyfunction]

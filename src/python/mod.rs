@@ -4,6 +4,7 @@ mod boosting;
 mod convert;
 mod forest;
 mod model;
+mod objective;
 mod run;
 
 use crate::error::{Error, Limit};
@@ -25,7 +26,7 @@ mod _core {
     use super::*;
 
     #[pymodule_export]
-    use super::boosting::{Booster, RunningMedian, contributions, weighted_median};
+    use super::boosting::{Booster, RunningMedian, calibrated, contributions, weighted_median};
     #[pymodule_export]
     use super::forest::{
         Dataset, Sampling, Target, TreeSettings, grow_forest, member_seed, out_of_bag,
@@ -33,6 +34,8 @@ mod _core {
     };
     #[pymodule_export]
     use super::model::{Link, Model};
+    #[pymodule_export]
+    use super::objective::{Objective, log, scores_of};
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {

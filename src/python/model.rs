@@ -30,6 +30,11 @@ impl Link {
         Ok(Self(model::Link { kind: named(&LinkKind::NAMED, kind)?, smoothing }))
     }
 
+    #[getter]
+    fn smoothing(&self) -> f64 {
+        self.0.smoothing
+    }
+
     fn apply<'py>(
         &self,
         py: Python<'py>,

@@ -1,6 +1,6 @@
 """AdaBoost: each round weights the rows that the earlier ones got wrong more heavily."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self, override
 
@@ -8,18 +8,19 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from .._base import Array
-from .._core import Model
+from .._core import Model, log
 from .._docstrings import document_parameters
 from .._input import Schema, class_factors, copy_input_tags
 from .._parameters import NONE, has_methods, instance_of, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import LazyMembers, TreeSpec, native_spec, unfitted_tree
 from .base import Boosted
+from .calibration import Calibration
 from .docstrings import SHARED
 from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
 from .stages import Rounds
-from .trainers import ForeignTrainer, regresses, start_booster
+from .trainers import ForeignTrainer, Trainer, regresses, start_booster
 
 
 class AdaBoost(Boosted):
@@ -84,13 +85,14 @@ class AdaBoost(Boosted):
 
     def _replayed_weights(self, rows: Rows) -> Iterator[Array]:
         rounds, n_threads = self._rounds(), thread_count(self.n_jobs)
+        base = np.zeros_like(rounds.base)
         if isinstance(rounds, Model):
-            booster, x = start_booster(self._recipe, rows, rounds.base), rows.features()
+            booster, x = start_booster(self._recipe, rows, base), rows.features()
             for _ in range(rounds.n_rounds):
                 yield booster.sample_weights()
                 booster.replay(rounds, x, 1, n_threads)
         else:
-            trainer = ForeignTrainer(self._recipe, rows, rounds.base, rounds.template)
+            trainer = ForeignTrainer(self._recipe, rows, base, rounds.template)
             for members in rounds.rounds:
                 yield trainer.booster.sample_weights()
                 trainer.repeat(members)
@@ -143,8 +145,8 @@ class AdaBoost(Boosted):
         With more than two classes, the last four fit one member per class in each round.
         "logit" fits regression trees of the given tree's shape.""",
     class_weight="""dict, "balanced" or None
-        A positive weight per label, whose logarithm is added to that class's score. "balanced"
-        weights the classes inversely to their total `sample_weight`.""",
+        A positive weight per label, by which that class's probability is multiplied before they
+        are normalised. "balanced" weights the classes inversely to their total `sample_weight`.""",
 )
 class AdaBoostClassifier(BoostedClassifier, AdaBoost):
     """Weak classifiers, each fitted with more weight on the rows that the earlier ones missed.
@@ -220,6 +222,17 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
 
     @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
+        n_classes = training.targets.n_classes[0]
+        return np.zeros(1 if n_classes == 2 else n_classes), None
+
+    @override
+    def _calibration(
+        self, trainer: Trainer, training: Rows, start_trainer: Callable[[Rows], Trainer]
+    ) -> Calibration:
+        log_weights = self._log_weights(training)
+        return Calibration(trainer, training, start_trainer, self.algorithm == "SAMME", log_weights)
+
+    def _log_weights(self, training: Rows) -> Array:
         classes = training.targets.classes[0]
         logs = np.zeros(len(classes))
         if self.class_weight is not None:
@@ -229,8 +242,8 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
                     f"class_weight must be positive, but is 0 for {classes[factors.argmin()]}. "
                     "To leave a class out, give its rows a sample_weight of 0."
                 )
-            logs = np.log(factors)
-        return (np.diff(logs) if len(classes) == 2 else logs), None
+            logs = log(factors)
+        return np.diff(logs) if len(classes) == 2 else logs
 
     def _scale_at(self, total_weight: float) -> tuple[float, float]:
         n_classes = len(self._classes[0])

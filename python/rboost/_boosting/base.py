@@ -1,6 +1,5 @@
 """The fit that AdaBoost and gradient boosting share."""
 
-import functools
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, Self
@@ -24,28 +23,24 @@ from .._input import (
 from .._parameters import BOOLEAN, NONE, VERBOSE, integer, is_integer, number
 from .._runtime import Progress, draw_seed, thread_count
 from .._tree import Ensemble, TreeSpec, fitted_member
+from .calibration import Calibration
 from .early_stopping import Validation
 from .foreign_model import ForeignModel
-from .losses import mean_loss
 from .rows import Rows
-from .stages import Rounds, RunningScores, Stage
-from .trainers import ForeignTrainer, TreeTrainer, member_labels
-
-type Trainer = TreeTrainer | ForeignTrainer
+from .stages import Rounds, RunningScores, Stage, rebased
+from .trainers import ForeignTrainer, Trainer, TreeTrainer, member_labels
 
 # What stays the same when a fitted model is cut short.
 _LINEAGE = ("_recipe", "_specs", "_init", "_set_aside")
 # No fit gets this far, so a greater limit means the same and would overflow the engine's type.
 _MOST_ROUNDS = 2**31 - 1
-# Twice the best step leaves the loss about where it was, and a longer one raises it.
-_OVERSHOOTING_RATE = 2.0
 
 
 class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     """Adds to the fitted state:
 
     - `_recipe`: the rule's name and numbers, as the engine's `Booster` takes them;
-    - `_history`: arrays with an entry per round;
+    - `_history`: arrays with an entry per round, "base" among them if that differs by round;
     - `_specs`: the trees' parameters, as [first round, spec], since a warm start may change them;
     - `_init`: None, "zero" or the fitted estimator that gradient boosting started from;
     - `_set_aside`: the share of the given rows that was kept for validation, if any;
@@ -95,9 +90,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     ) -> dict[str, Any]:
         """The public attributes that are this family's own."""
 
-    def _has_diverged(self, history: dict[str, Array]) -> bool:
-        """Whether these rounds made the fit far worse, although the rule could go on."""
-        return False
+    def _calibration(
+        self, trainer: Trainer, training: Rows, start_trainer: Callable[[Rows], Trainer]
+    ) -> Calibration | None:
+        return None
 
     def _with_offsets(self, rows: Rows, init: Any, schema: Schema) -> Rows:
         return rows
@@ -129,25 +125,29 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             training, checked = training.split(set_aside, recipe["seed"])
         base, init = self._start(training, schema)
         training = self._with_offsets(training, init, schema)
+
+        def start_trainer(rows: Rows) -> Trainer:
+            if spec is None:
+                return ForeignTrainer(recipe, rows, base, clone(vars(self)["estimator"]))
+            return TreeTrainer(recipe, rows, base, spec, schema, n_threads)
+
+        trainer = start_trainer(training)
+        calibration = self._calibration(trainer, training, start_trainer)
         validation = None
         if checked is not None:
             validation = Validation(
                 self._with_offsets(checked, init, schema),
-                functools.partial(mean_loss, recipe["rule"], recipe.get("alpha", 0.0)),
+                recipe,
+                trainer.booster.link,
                 self.n_iter_no_change,
                 self.tol,
                 n_threads,
             )
-
-        trainer: Trainer
-        if spec is None:
-            trainer = ForeignTrainer(recipe, training, base, clone(vars(self)["estimator"]))
-        else:
-            trainer = TreeTrainer(recipe, training, base, spec, schema, n_threads)
         earlier, specs = {}, []
         if self._resumes:
             trainer.resume(self._rounds())
-            earlier, specs = self._history, self._specs
+            earlier, specs = dict(self._history), self._specs
+            earlier.pop("base", None)
         first = trainer.booster.n_rounds
         lineage = {
             "_recipe": recipe,
@@ -156,30 +156,37 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             "_set_aside": set_aside,
         }
 
-        def history(new: dict[str, Array]) -> dict[str, Array]:
-            joined = _joined(earlier, first, new)
+        def so_far() -> tuple[Rounds, Array | None]:
+            rounds = trainer.model()
+            return (rounds, None) if calibration is None else calibration.apply(rounds)
+
+        def history(bases: Array | None) -> dict[str, Array]:
+            joined = _joined(earlier, first, trainer.history())
             if validation is not None:
-                joined["validation"] = np.array(validation.losses)
-            return joined
+                joined["validation"] = validation.losses
+            return joined if bases is None else joined | {"base": bases}
 
         def is_called_off() -> bool:
             assert monitor is not None
-            so_far, rounds = clone(self), trainer.model()
-            so_far._set_rounds(
-                rounds, schema, classes, lineage, history(trainer.history()), "monitor"
-            )
-            return bool(monitor(rounds.n_rounds - 1, so_far))
+            model, (rounds, bases) = clone(self), so_far()
+            model._set_rounds(rounds, schema, classes, lineage, history(bases), "monitor")
+            return bool(monitor(rounds.n_rounds - 1, model))
 
-        reason = self._grow(trainer, validation, is_called_off if monitor else None)
+        reason = self._grow(trainer, so_far, validation, is_called_off if monitor else None)
         if trainer.booster.n_rounds == 0:
             raise ValueError(_why_no_round(reason))
-        rounds, new_history = trainer.model(), trainer.history()
-        self._warn_of_divergence(reason, new_history)
+        if trainer.booster.has_diverged:
+            warn_user(
+                f"Boosting diverged: its steps overshoot at learning_rate={self.learning_rate}. "
+                "Lower it.",
+                ConvergenceWarning,
+            )
+        rounds, bases = so_far()
         if validation is not None:
             best = validation.best_length(max(first, 1))
             if best < rounds.n_rounds:
                 rounds, reason = rounds.truncated(best), "early_stopping"
-        self._set_rounds(rounds, schema, classes, lineage, history(new_history), reason)
+        self._set_rounds(rounds, schema, classes, lineage, history(bases), reason)
         return self
 
     def _next_recipe(self, spec: TreeSpec | None) -> dict[str, Any]:
@@ -239,6 +246,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     def _grow(
         self,
         trainer: Trainer,
+        so_far: Callable[[], tuple[Rounds, Array | None]],
         validation: Validation | None,
         is_called_off: Callable[[], bool] | None,
     ) -> str:
@@ -246,7 +254,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         booster = trainer.booster
         first, total = booster.n_rounds, min(int(self.n_estimators), _MOST_ROUNDS)
         if validation is not None and first:
-            validation.follow(trainer.model())
+            validation.follow(*so_far())
         with Progress(self.verbose, total - first, type(self).__name__, "round") as progress:
             while booster.stop_reason is None and (before := booster.n_rounds) < total:
                 step = 1 if is_called_off else total - before
@@ -258,20 +266,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
                 if booster.n_rounds == before:
                     break
                 if validation is not None:
-                    validation.follow(trainer.model())
+                    validation.follow(*so_far())
                 if is_called_off and is_called_off():
                     return "monitor"
         return booster.stop_reason or "n_estimators"
-
-    def _warn_of_divergence(self, reason: str, history: dict[str, Array]) -> None:
-        if reason == "diverged" or self._has_diverged(history):
-            finding = "Boosting diverged"
-        elif self.learning_rate >= _OVERSHOOTING_RATE and reason != "perfect_fit":
-            finding = "Boosting may have diverged"
-        else:
-            return
-        message = f"{finding}: its steps overshoot at learning_rate={self.learning_rate}. Lower it."
-        warn_user(message, ConvergenceWarning)
 
     def _set_rounds(
         self,
@@ -283,6 +281,8 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         stop_reason: str,
     ) -> None:
         history = {name: values[: rounds.n_rounds] for name, values in history.items()}
+        if "base" in history:
+            rounds = rebased(rounds, history["base"][-1], rounds.temperatures)
         attributes = self._attributes(history, rounds, lineage["_specs"])
         if "validation" in history:
             attributes["validation_loss_"] = history.pop("validation")
@@ -347,7 +347,8 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
 
     def _stages(self, X: Any) -> Iterator[Stage]:
         rounds, x, n_threads = self._open(X)
-        return RunningScores(x, count_rows(x), n_threads, self._offsets(X)).advance(rounds)
+        running = RunningScores(x, count_rows(x), n_threads, self._offsets(X))
+        return running.advance(rounds, self._history.get("base"))
 
     def _tree_builder(self) -> Callable[[int], Any]:
         """Makes an estimator of the tree with a given index."""

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import Array
-from .._core import Model
+from .._core import Model, scores_of
 from .._docstrings import document_parameters
 from .._errors import warn_user
 from .._input import Schema, read_foreign_features, take
@@ -20,7 +20,6 @@ from .._runtime import RandomState, thread_count
 from .._tree import TREE_RULES, TreeSpec
 from .base import Boosted
 from .docstrings import SHARED
-from .losses import best_constant, class_shares, scores_of_probabilities
 from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
 from .stages import Rounds
@@ -108,7 +107,9 @@ class GradientBoosting(Boosted):
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
         if self._resumes:
             return self._fitted_model().base, self._init
-        constant = best_constant(self.loss, self._rule().get("alpha", 0.0), training)
+        constant = training.objective(
+            self.loss, alpha=self._rule().get("alpha", 0.0)
+        ).initial_scores()
         if self.init is None:
             return constant, None
         if isinstance(self.init, str):
@@ -166,12 +167,6 @@ class GradientBoosting(Boosted):
                 attributes["oob_improvement_"] = history["held_out_before"] - after
         return attributes
 
-    @override
-    def _has_diverged(self, history: dict[str, Array]) -> bool:
-        # A Newton step on a nearly pure leaf can blow up at any rate. Sampling noise is far less.
-        losses = history["error"]
-        return bool(len(losses) and losses[-1] / 100 > losses[0])
-
     @property
     def init_(self) -> Any:
         """The fitted estimator whose predictions the first round corrected, or "zero"."""
@@ -209,10 +204,8 @@ def _initial_scores(init: Any, X: Any, loss: str, classes: Any) -> Array:
     if classes:
         own_classes = getattr(init, "classes_", classes[0])
         probabilities = spread(init.predict_proba(X), own_classes, classes[0])
-        scores = scores_of_probabilities(loss, probabilities)
-    else:
-        scores = np.reshape(init.predict(X), (-1, 1))
-    return np.ascontiguousarray(scores, np.float64)
+        return scores_of(loss, np.ascontiguousarray(probabilities, np.float64))
+    return np.ascontiguousarray(np.reshape(init.predict(X), (-1, 1)), np.float64)
 
 
 @document_parameters(
@@ -283,7 +276,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
             raise ValueError(
                 f"loss='exponential' needs two classes, and y has {n_classes}. Use 'log_loss'."
             )
-        if np.count_nonzero(class_shares(training)) < 2:
+        if np.count_nonzero(training.class_shares()) < 2:
             raise ValueError("y has only 1 class of positive weight, and at least 2 are needed.")
         return super()._start(training, schema)
 

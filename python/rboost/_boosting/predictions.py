@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from .._base import Array, log_shares
 from .._input import read_weights
 from .base import Boosted
-from .losses import weighted_mean
+from .rows import scaled
 
 
 class BoostedClassifier(ClassifierMixin, Boosted):
@@ -53,8 +53,8 @@ class BoostedClassifier(ClassifierMixin, Boosted):
         for labels in self.staged_predict(X):
             if truth is None:
                 truth = self._read_targets(y, len(labels), warn_if_column=False).as_given()
-                weights = read_weights(sample_weight, len(labels))
-            yield weighted_mean(labels == truth, weights)
+                weights = scaled(read_weights(sample_weight, len(labels)))
+            yield float(np.average(labels == truth, weights=weights))
 
 
 class BoostedRegressor(RegressorMixin, Boosted):

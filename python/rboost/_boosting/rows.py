@@ -1,5 +1,6 @@
 """The rows that a booster trains on, and those that it is validated on."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from .._base import Array
+from .._core import Objective
 from .._input import Targets, as_array_or_csr, take
 
 
@@ -33,6 +35,32 @@ class Rows:
         """Class codes or values."""
         return self.targets.values[:, 0]
 
+    @property
+    def n_weighted(self) -> int:
+        return len(self) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def n_effective(self) -> float:
+        """How many rows of equal weight would give as steady a mean."""
+        weights = scaled(self.weights)
+        return (
+            len(self) if weights is None else float(weights.sum() ** 2 / (weights * weights).sum())
+        )
+
+    def class_shares(self) -> Array:
+        totals = np.bincount(self.y, scaled(self.weights), self.targets.n_classes[0])
+        shares: Array = totals / totals.sum()
+        return shares
+
+    def with_class_shares(self, shares: Array) -> Rows:
+        """Weighted anew, for rows that all have some weight."""
+        factors = shares[self.y] / self.class_shares()[self.y]
+        weights = scaled(self.weights)
+        return replace(self, weights=factors if weights is None else factors * weights)
+
+    def objective(self, loss: str, **options: float) -> Objective:
+        return Objective(loss, self.targets.for_engine(), self.weights, **options)
+
     def features(self) -> Any:
         if self.index is None:
             return self.readable
@@ -50,33 +78,53 @@ class Rows:
             offsets=None if self.offsets is None else self.offsets[positions],
         )
 
-    def ordered_by_class(self) -> Rows:
-        if not self.targets.classes:
-            return self
+    def _by_class(self, codes: Array) -> Array:
         # On 8 or 16 bits, numpy's stable sort is a radix sort.
-        codes = self.y.astype(np.min_scalar_type(self.targets.n_classes[0]))
-        return self.select(codes.argsort(kind="stable"))
+        return codes.astype(np.min_scalar_type(self.targets.n_classes[0])).argsort(kind="stable")
+
+    def ordered_by_class(self) -> Rows:
+        return self.select(self._by_class(self.y)) if self.targets.classes else self
+
+    def shuffled_within_classes(self) -> Array:
+        """The positions of the rows that have weight, class by class, in a fixed random order."""
+        positions = np.arange(len(self)) if self.weights is None else np.flatnonzero(self.weights)
+        np.random.RandomState(0).shuffle(positions)
+        return positions[self._by_class(self.y[positions])]
 
     def split(self, validation_fraction: float, seed: int) -> tuple[Rows, Rows]:
-        """Training and validation rows, each class in proportion."""
-        try:
-            parts = train_test_split(
-                np.arange(len(self)),
-                test_size=float(validation_fraction),
-                random_state=seed,
-                stratify=self.y if self.targets.classes else None,
-            )
-        except ValueError as error:
+        """Training and validation rows, each class in proportion. Every class trains."""
+        is_set_aside = np.zeros(len(self), bool)
+        is_set_aside[self._validation_rows(float(validation_fraction), seed)] = True
+        has_weight = np.ones(len(self), bool) if self.weights is None else self.weights > 0
+        if self.targets.classes:
+            n_training = np.bincount(self.y, has_weight & ~is_set_aside)
+            untrained = np.flatnonzero(has_weight & (n_training[self.y] == 0))
+            is_set_aside[untrained[np.unique(self.y[untrained], return_index=True)[1]]] = False
+        if not ((has_weight & is_set_aside).any() and (has_weight & ~is_set_aside).any()):
             raise ValueError(
-                f"No validation rows can be set aside for early stopping: {error} "
-                "Change validation_fraction, or pass X_val and y_val."
-            ) from error
-        training, validation = (self.select(np.sort(part)) for part in parts)
-        if any(
-            part.weights is not None and not part.weights.any() for part in (training, validation)
-        ):
-            raise ValueError(
-                "sample_weight is zero for all the training rows or all the validation rows. "
-                "Change validation_fraction, or pass X_val and y_val."
+                f"With validation_fraction={validation_fraction}, the {self.n_weighted} rows of "
+                "positive sample_weight cannot be split into training rows and validation rows "
+                "for early stopping. Change it, or pass X_val and y_val."
             )
-        return training, validation
+        return self.select(np.flatnonzero(~is_set_aside)), self.select(np.flatnonzero(is_set_aside))
+
+    def _validation_rows(self, fraction: float, seed: int) -> Array:
+        candidates, labels, n_classes = np.arange(len(self)), None, 0
+        if self.targets.classes:
+            counts = np.bincount(self.y)
+            candidates, n_classes = np.flatnonzero(counts[self.y] > 1), int((counts > 1).sum())
+            labels = self.y[candidates]
+        wanted = fraction * len(candidates)
+        smaller_part = min(math.ceil(wanted), len(candidates) - math.ceil(wanted))
+        if smaller_part == 0 or (n_classes and wanted < 0.5):
+            return candidates[:0]
+        stratify = labels if smaller_part >= n_classes else None
+        parts = train_test_split(
+            candidates, test_size=fraction, random_state=seed, stratify=stratify
+        )
+        return np.asarray(parts[1])
+
+
+def scaled(weights: Array | None) -> Array | None:
+    """Huge weights would overflow their sum."""
+    return None if weights is None else weights / weights.max()

@@ -1,18 +1,26 @@
 """A model's scores after each of its rounds, at a cost linear in the rounds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base import Array
-from .._core import Link, Model, RunningMedian
+from .._core import Link, Model, RunningMedian, calibrated
 from .foreign_model import ForeignModel
 
 type Rounds = Model | ForeignModel
 
 # The engine answers for many rounds in one call; this bounds the answer to 16 MB.
 _SCORES_PER_CALL = 2**21
+
+
+def rebased(rounds: Rounds, base: Array, temperatures: Array) -> Rounds:
+    """The same members with another base and other temperatures."""
+    if isinstance(rounds, Model):
+        return calibrated(rounds, base.tolist(), temperatures.tolist())
+    return replace(rounds, base=base, temperatures=temperatures)
 
 
 class Stage(NamedTuple):
@@ -35,15 +43,16 @@ class RunningScores:
         self._median = RunningMedian(n_rows)
         self._n_rounds = 0
 
-    def advance(self, model: Rounds) -> Iterator[Stage]:
+    def advance(self, model: Rounds, bases: Array | None = None) -> Iterator[Stage]:
         """A stage for each round of `model` that has not been seen yet.
 
-        The next stage writes over its scores.
+        `bases` has each round's base, if they differ. The next stage writes over a stage's scores.
         """
         link, temperatures, base = model.link, model.temperatures, model.base
         weights = model.tree_weights if model.combine == "median" else None
         if self._n_rounds == 0:
-            self._scores = np.zeros((self._n_rows, len(base))) + self._scores + base
+            fixed = base if bases is None else 0.0
+            self._scores = np.zeros((self._n_rows, len(base))) + self._scores + fixed
         step = max(1, _SCORES_PER_CALL // (self._n_rows * len(base)))
         for start in range(self._n_rounds, model.n_rounds, step):
             stop = min(start + step, model.n_rounds)
@@ -51,7 +60,7 @@ class RunningScores:
             for number, answer in enumerate(answers, start):
                 if weights is None:
                     self._scores += answer
-                    scores = self._scores
+                    scores = self._scores if bases is None else self._scores + bases[number]
                 else:
                     scores = self._median.add(answer.ravel(), weights[number])[:, np.newaxis]
                 self._n_rounds = number + 1

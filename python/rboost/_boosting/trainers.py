@@ -1,5 +1,6 @@
 """Two ways to step a rule: the engine grows trees, or Python fits any other estimator."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -62,6 +63,9 @@ class TreeTrainer:
     def grow(self, n_rounds: int, progress: Callable[[int], object]) -> None:
         self.booster.grow(self._dataset, self._settings, n_rounds, self._n_threads, progress)
 
+    def count_splits(self, n_rounds: int) -> float:
+        return self.booster.count_splits(n_rounds)
+
     def history(self) -> dict[str, Array]:
         return self.booster.history()
 
@@ -77,9 +81,8 @@ class ForeignTrainer:
         self._rows, self._x, self._base, self._template = rows, rows.features(), base, template
         self._rounds: list[list[Member]] = []
         self._n_resumed = 0
-        self._n_weighted = (
-            len(rows) if rows.weights is None else int(np.count_nonzero(rows.weights))
-        )
+        self._n_weighted = rows.n_weighted
+        self._is_monotonic = _is_constrained(template)
 
     def resume(self, earlier: Rounds) -> None:
         assert isinstance(earlier, ForeignModel)
@@ -156,10 +159,20 @@ class ForeignTrainer:
         if self._rule == "logit":
             sums, totals = (np.bincount(groups, w, n_groups) for w in (weights * targets, weights))
             outputs: Array = np.divide(sums, totals, out=np.zeros(n_groups), where=totals > 0)
+            if self._is_monotonic and outputs[0] > outputs[-1]:
+                outputs[:] = sums.sum() / totals.sum()
         else:
             outputs = np.eye(n_groups)
-        weight, table = self.booster.absorb(outputs.reshape(n_groups, -1), groups)
+        is_monotonic = self._is_monotonic and n_groups == 2
+        weight, table = self.booster.absorb(outputs.reshape(n_groups, -1), groups, is_monotonic)
         return replace(member, weight=weight, table=table)
+
+    def count_splits(self, n_rounds: int) -> float:
+        """Infinite unless the members are trees, as nothing bounds what others can learn."""
+        if not hasattr(self._template, "get_n_leaves"):
+            return math.inf
+        members = (member.estimator for members in self._rounds[:n_rounds] for member in members)
+        return sum(own.get_n_leaves() - 1 for own in members if hasattr(own, "get_n_leaves"))
 
     def history(self) -> dict[str, Array]:
         # Resumed rounds were absorbed like new ones, and so were recorded again.
@@ -175,6 +188,16 @@ class ForeignTrainer:
             self.booster.link,
             self.booster.history()["temperature"],
         )
+
+
+type Trainer = TreeTrainer | ForeignTrainer
+
+
+def _is_constrained(estimator: Any) -> bool:
+    return any(
+        name.endswith("monotonic_cst") and np.any(signs)
+        for name, signs in estimator.get_params().items()
+    )
 
 
 def _all_alike(labels: Array) -> bool:
