@@ -141,7 +141,7 @@ def test_a_split_by_category_is_the_best_of_all_subsets(criterion, n_rows):
 @pytest.mark.parametrize("splitter", ["best", "random"])
 def test_thousands_of_categories_are_told_apart(criterion, splitter):
     rng = np.random.default_rng(0)
-    codes = rng.integers(3000, size=9000)
+    codes = rng.permutation(np.arange(3000).repeat(3))
     X, y = pd.DataFrame({"shop": [f"s{code}" for code in codes]}), rng.integers(1, 5, 3000)[codes]
     tree = make_tree(criterion, splitter=splitter).fit(X, y)
     assert_allclose(tree.predict(X), y)
