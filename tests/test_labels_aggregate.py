@@ -6,6 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from rboost.datasets import make_annotations
 from rboost.labels import aggregate, borda
 
 EVERY_METHOD = pytest.mark.parametrize("method", ["majority", "weighted", "dawid_skene"])
@@ -19,6 +20,18 @@ def simulate(confusions, n_items, seed=0, skipped=0.2):
     item, annotator = np.nonzero(rng.random((n_items, len(confusions))) >= skipped)
     limits = confusions[annotator, truth[item]].cumsum(axis=1)
     return truth, (item, annotator, (rng.random((len(item), 1)) > limits).sum(axis=1))
+
+
+def crowd(frequencies, n_items, n_annotators, n_votes, accuracy, seed):
+    """The truth and the three columns, from annotators whose errors name any other class."""
+    shares = np.divide(frequencies, np.sum(frequencies))
+    truth = np.random.default_rng(seed).choice(len(shares), n_items, p=shares)
+    options = {"votes_per_item": n_votes, "accuracy": accuracy, "random_state": seed}
+    return truth, make_annotations(truth, n_annotators, **options)
+
+
+def claim(result):
+    return result.probabilities.max(axis=1).mean()
 
 
 def uniform_errors(*accuracies):
@@ -55,12 +68,80 @@ def test_as_accurate_as_crowd_kit_on_real_crowds(real_data, name, crowd_kit):
     votes = real_data(f"crowd_{name}")
     truth = votes.groupby("item")["truth"].first().dropna()
 
-    def score(method):
-        result = aggregate(votes["item"], votes["annotator"], votes["label"], method)
+    def score(result):
         return (pd.Series(result.labels, result.items)[truth.index] == truth).mean()
 
-    assert score("dawid_skene") >= crowd_kit - 0.005
-    assert score("weighted") > score("majority")
+    columns = votes["item"], votes["annotator"], votes["label"]
+    result = aggregate(*columns)
+    assert score(result) >= crowd_kit - 0.003
+    assert abs(claim(result) - score(result)) < 0.05
+    assert score(aggregate(*columns, "weighted")) > score(aggregate(*columns, "majority"))
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("frequencies", "n_annotators"), [([95, 5], 300), ([5, 95], 20), ([80, 15, 5], 200)], ids=str
+)
+def test_a_rare_class_survives_few_votes(frequencies, n_annotators, seed):
+    truth, votes = crowd(frequencies, 500, n_annotators, 2, 0.9, seed)
+    result, plain = aggregate(*votes), aggregate(*votes, "majority")
+    assert accuracy(result, truth) >= accuracy(plain, truth)
+    assert_array_equal(result.labels[~plain.tied], plain.labels[~plain.tied])
+    assert abs(claim(result) - accuracy(result, truth)) < 0.05
+
+
+def test_frequencies_alone_never_choose_a_class_that_nobody_named():
+    # By Bayes' rule, two such votes for a class of 1 % are wrong six times in seven.
+    _, votes = crowd([99, 1], 3000, 30, 2, 0.8, seed=0)
+    result, plain = aggregate(*votes), aggregate(*votes, "majority")
+    is_rare = plain.labels == 1
+    assert_array_equal(result.labels, plain.labels)
+    assert_allclose(result.probabilities[is_rare], 0.5, atol=0.01)
+    assert not result.tied.any()
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_long_tail_of_classes_is_merged_well_and_claims_no_more(order, seed):
+    truth, votes = crowd(1 / np.arange(1, 51)[::order], 2000, 50, 3, None, seed)
+    result = aggregate(*votes)
+    others = [accuracy(aggregate(*votes, method), truth) for method in ("majority", "weighted")]
+    assert accuracy(result, truth) >= max(others) - 0.002
+    assert abs(claim(result) - accuracy(result, truth)) < 0.02
+
+
+def test_probabilities_are_bayes_rule_where_annotators_are_alike():
+    truth, votes = crowd([7, 2, 1], 5000, 100, 3, 0.8, seed=0)
+    counts = 3 * aggregate(*votes, "majority").probabilities
+    posterior = np.bincount(truth) * (0.8 / 0.1) ** counts
+    posterior /= posterior.sum(axis=1, keepdims=True)
+    assert_allclose(aggregate(*votes).probabilities, posterior, atol=0.04)
+
+
+def test_items_that_puzzle_everyone_lower_the_claim():
+    truth, (items, annotators, labels) = crowd([1, 1, 1], 1500, 40, 7, 0.85, seed=0)
+    guesses = np.random.default_rng(1).integers(3, size=len(items))
+    result = aggregate(items, annotators, np.where(items % 5 == 0, guesses, labels))
+    assert abs(claim(result) - accuracy(result, truth)) < 0.05
+    assert_allclose(result.probabilities.sum(axis=1), 1)
+
+
+def test_a_confusion_that_the_whole_crowd_shares_is_corrected():
+    shared = 0.65 * np.eye(12) + 0.35 * np.roll(np.eye(12), 1, axis=1)
+    truth, votes = simulate(np.tile(shared, (100, 1, 1)), 1500, skipped=0.96)
+    assert (
+        accuracy(aggregate(*votes), truth) > accuracy(aggregate(*votes, "majority"), truth) + 0.05
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_any_small_table_gets_probabilities():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        votes = rng.integers(rng.integers(1, [30, 8, 6]), size=(rng.integers(1, 80), 3)).T
+        probabilities = aggregate(*votes).probabilities
+        assert (probabilities >= 0).all()
+        assert_allclose(probabilities.sum(axis=1), 1)
 
 
 @pytest.mark.parametrize("method", ["weighted", "dawid_skene"])

@@ -109,7 +109,8 @@ def aggregate(
         One entry per vote, of any hashable kind. Annotators may skip items.
     method : {"dawid_skene", "majority", "weighted"}, default="dawid_skene"
         `"majority"` counts every annotator alike, `"weighted"` estimates an accuracy for each,
-        and `"dawid_skene"` a confusion matrix, which also corrects for their biases.
+        and `"dawid_skene"` a confusion matrix, which also corrects for their biases. Only
+        the last allows for rare classes, and checks its probabilities on held-out votes.
 
     Returns
     -------

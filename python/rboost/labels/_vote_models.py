@@ -5,65 +5,81 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from ._votes import Votes
-
-type _Floats = NDArray[np.float64]
+from .._combine.ranking import leaders
+from ._annotators import Priors, Records
+from ._held_out import Fit, HeldOut
+from ._votes import Floats, Votes, softmax
 
 _MAX_ROUNDS = 100
 # Rounds end once the average item's probabilities move by less than this in all.
 _TOLERANCE = 5e-3
-# Keeps logarithms finite: no answer is ever impossible.
-_TRACE = 1e-6
-# Both priors pull an annotator towards the crowd. Without them, one with a few votes looks
-# infallible, and on sparse annotations the models lose to a plain majority.
+# Pulls an annotator towards the crowd. Without it, one with a few votes looks infallible.
 _ACCURACY_PRIOR_VOTES = 4.0
-_CONFUSION_PRIOR = 5.0
+_JUST_BEHIND = 0.99
 # An annotator at or below chance still breaks ties, so the winner is a label that someone gave.
 _LEAST_WEIGHT = 1e-3
 
 
-def majority(votes: Votes) -> _Floats:
+def majority(votes: Votes) -> Floats:
     """Each class's share of the item's votes."""
     return votes.tally() / votes.annotators_per_item[:, None]
 
 
-def weighted(votes: Votes) -> _Floats:
+def weighted(votes: Votes) -> Floats:
     """A vote counts as the log-odds of its annotator's estimated accuracy against chance."""
     n_wrong_classes = max(len(votes.classes) - 1, 1)
 
-    def update(truth: _Floats) -> _Floats:
+    def update(truth: Floats) -> Floats:
         right, total = votes.right_and_total(votes.checked_counts(truth))
         crowd = (right.sum() + 2) / (total.sum() + 3)
         accuracy = (right + _ACCURACY_PRIOR_VOTES * crowd) / (total + _ACCURACY_PRIOR_VOTES)
         weights = np.log(n_wrong_classes * accuracy / (1 - accuracy))
-        return _softmax(votes.tally(np.maximum(weights, _LEAST_WEIGHT)))
+        return softmax(votes.tally(np.maximum(weights, _LEAST_WEIGHT)))
 
     return _settle(update, majority(votes))
 
 
-def dawid_skene(votes: Votes) -> _Floats:
-    """Expectation-maximisation over class frequencies and a confusion matrix per annotator."""
-    n_classes = len(votes.classes)
-    votes_per_annotator = votes.annotators_per_item.sum() / len(votes.annotators)
-    prior_votes = _CONFUSION_PRIOR * n_classes / votes_per_annotator
-    by_answer = votes.table.T
+def dawid_skene(votes: Votes) -> Floats:
+    """Expectation-maximisation over class frequencies and a confusion matrix per annotator.
 
-    def update(truth: _Floats) -> _Floats:
-        counts = by_answer @ truth
-        crowd = np.full((n_classes, n_classes), _TRACE)
-        np.add.at(crowd, votes.answer_label, counts)
-        class_totals = crowd.sum(axis=0)
-        annotator_totals = votes.per_annotator(counts) + prior_votes
-        counts += (prior_votes * crowd / class_totals)[votes.answer_label]
-        counts /= annotator_totals[votes.answer_annotator]
-        scores = votes.table @ np.log(counts, out=counts)
-        scores += np.log(np.einsum("ik->k", truth) + _TRACE)
-        return _softmax(scores)
-
-    return _settle(update, majority(votes))
+    Held-out votes decide how far the annotators are told apart, and how sure the result is.
+    """
+    shares, held_out = majority(votes), HeldOut(votes)
+    if len(votes.classes) == 1:
+        return shares
+    fit = _fit(votes, Priors(), shares)
+    if (priors := held_out.priors(fit)) != Priors():
+        fit = _fit(votes, priors, shares)
+    return _favour_named_classes(held_out.calibrated(fit, priors), shares > 0, votes, fit)
 
 
-def _settle(update: Callable[[_Floats], _Floats], truth: _Floats) -> _Floats:
+def _fit(votes: Votes, priors: Priors, start: Floats) -> Fit:
+    def step(truth: Floats) -> Fit:
+        evidence = np.log(Records(votes, truth).chances(priors)).T
+        scores = votes.table @ evidence
+        scores += np.log(np.einsum("ik->k", truth) + 1)
+        return Fit(evidence, scores, softmax(scores))
+
+    return step(_settle(lambda truth: step(truth).truth, start.copy()))
+
+
+def _favour_named_classes(
+    probabilities: Floats, is_named: NDArray[np.bool_], votes: Votes, fit: Fit
+) -> Floats:
+    """Where a class that nobody named leads by its frequency alone, it is put just behind.
+
+    Otherwise a class that is rarer than the annotators' errors would vanish from the labels.
+    """
+    rows = np.flatnonzero(~(leaders(probabilities) <= is_named).all(axis=1))
+    rows = rows[is_named[rows, (votes.table[rows] @ fit.evidence).argmax(axis=1)]]
+    own, is_named = probabilities[rows], is_named[rows]
+    limit = _JUST_BEHIND * (own * is_named).max(axis=1, keepdims=True)
+    own = np.where(is_named, own, np.minimum(own, limit))
+    probabilities[rows] = own / own.sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def _settle(update: Callable[[Floats], Floats], truth: Floats) -> Floats:
     for _ in range(_MAX_ROUNDS):
         previous, truth = truth, update(truth)
         previous -= truth
@@ -72,16 +88,7 @@ def _settle(update: Callable[[_Floats], _Floats], truth: _Floats) -> _Floats:
     return truth
 
 
-def _softmax(scores: _Floats) -> _Floats:
-    # With a few classes, reducing along the rows of the transpose is several times faster.
-    by_class = np.ascontiguousarray(scores.T)
-    by_class -= by_class.max(axis=0)
-    np.exp(by_class, out=by_class)
-    by_class /= by_class.sum(axis=0)
-    return by_class.T
-
-
-METHODS: dict[str, Callable[[Votes], _Floats]] = {
+METHODS: dict[str, Callable[[Votes], Floats]] = {
     "dawid_skene": dawid_skene,
     "majority": majority,
     "weighted": weighted,

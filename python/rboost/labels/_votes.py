@@ -1,6 +1,7 @@
 """Long-format annotations as a sparse table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from scipy import sparse
 
 from .._input.columns import factorize
 from ._codes import MISSING, code_column
+
+type Floats = NDArray[np.float64]
 
 # The most cells in one dense table: 1 GiB of float64.
 MAX_CELLS = 2**27
@@ -30,7 +33,11 @@ class Votes:
     answer_label: NDArray[np.intp]
     annotators_per_item: NDArray[np.intp]
 
-    def tally(self, annotator_weights: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+    @cached_property
+    def _by_answer(self) -> Any:
+        return self.table.T
+
+    def tally(self, annotator_weights: Floats | None = None) -> Floats:
         """(items, classes): the weight of the votes for each class."""
         n_answers = len(self.answer_label)
         ballots = np.zeros((n_answers, len(self.classes)))
@@ -39,21 +46,25 @@ class Votes:
         )
         return np.asarray(self.table @ ballots)
 
-    def per_annotator(self, per_answer: NDArray[np.float64]) -> NDArray[np.float64]:
+    def per_annotator(self, per_answer: Floats) -> Floats:
         """Adds up the rows of each annotator's answers."""
         starts = np.searchsorted(self.answer_annotator, np.arange(len(self.annotators)))
         return np.add.reduceat(per_answer, starts, axis=0)
 
-    def checked_counts(self, truth: NDArray[np.float64]) -> NDArray[np.float64]:
+    def per_label(self, per_answer: Floats) -> Floats:
+        """Adds up the rows of the answers that name each class."""
+        totals = np.zeros((len(self.classes), per_answer.shape[1]))
+        np.add.at(totals, self.answer_label, per_answer)
+        return totals
+
+    def checked_counts(self, truth: Floats) -> Floats:
         """(answers, classes): how often each answer met each class of `truth`.
 
         An item with one annotator is left out: there, the vote would only confirm itself.
         """
-        return np.asarray(self.table.T @ (truth * (self.annotators_per_item > 1)[:, None]))
+        return np.asarray(self._by_answer @ (truth * (self.annotators_per_item > 1)[:, None]))
 
-    def right_and_total(
-        self, counts: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def right_and_total(self, counts: Floats) -> tuple[Floats, Floats]:
         """Per annotator: the votes in `counts` that name the true class, and all of them."""
         right = counts[np.arange(len(counts)), self.answer_label]
         return self.per_annotator(right), self.per_annotator(counts.sum(axis=1))
@@ -89,6 +100,16 @@ def read_votes(items: Any, annotators: Any, labels: Any) -> Votes:
     return Votes(
         item_ids, annotator_ids, classes, table, answer_annotator, answer_label, annotators_per_item
     )
+
+
+def softmax(scores: Floats) -> Floats:
+    """Each row's probabilities."""
+    # With a few classes, reducing along the rows of the transpose is several times faster.
+    by_class = np.array(scores.T, order="C")
+    by_class -= by_class.max(axis=0)
+    np.exp(by_class, out=by_class)
+    by_class /= by_class.sum(axis=0)
+    return by_class.T
 
 
 def check_cells(n_cells: int, n_classes: int) -> None:
