@@ -33,12 +33,18 @@ class Job:
         return member
 
     def fold_features(self, layout: Layout, train: Array, test: Array) -> Array:
-        X_train, X_test = take_rows(self.X, train), take_rows(self.X, test)
-        if get_tags(self.estimator).input_tags.pairwise:
-            X_train, X_test = (take_rows(part.T, train).T for part in (X_train, X_test))
+        X_train, X_test = fold_rows(self.estimator, self.X, train, test)
         member = clone(self.estimator)
         member.fit(X_train, self.y[train], **take_parameters(self.arguments, train, len(self.y)))
         return layout.features(member, X_test)
+
+
+def fold_rows(estimator: Any, X: Any, train: Array, test: Array) -> tuple[Any, Any]:
+    """A fold's training and test rows. Of a precomputed kernel, only the training columns."""
+    X_train, X_test = take_rows(X, train), take_rows(X, test)
+    if get_tags(estimator).input_tags.pairwise:
+        X_train, X_test = (take_rows(part.T, train).T for part in (X_train, X_test))
+    return X_train, X_test
 
 
 def held_out_features(

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 type Backend = Literal["pandas", "polars", "pyarrow"]
 
 
-def to_frame(columns: dict[str, NDArray[Any]], backend: Backend) -> Any:
-    """A frame of the named library, which must be installed."""
+def to_frame(columns: dict[str, NDArray[Any]], backend: Backend, index: Any = None) -> Any:
+    """A frame of the named library, which must be installed. Only pandas has an index."""
     # From an array of objects polars makes an opaque column; from a list it finds the type.
     data = {name: c.tolist() if c.dtype == object else c for name, c in columns.items()}
-    return nw.from_dict(data, backend=backend).to_native()
+    frame = nw.from_dict(data, backend=backend).to_native()
+    return frame.set_axis(index) if backend == "pandas" and index is not None else frame

@@ -12,6 +12,7 @@ from .._combine.ranking import best_per_group
 from .._input.answers import spread
 from .._input.rows import take_parameters, take_rows
 from ._codes import MISSING
+from ._folds import deal_folds
 
 # Rounds stop once held-out accuracy is this many standard errors below that of the labels alone.
 _CLEAR_FALL = 2.0
@@ -141,9 +142,8 @@ def last_sound_round(
 
 def _folds(rows: Array, codes: Array, n_folds: int) -> list[Array]:
     """Stratified folds that leave every class a training row, however few labels there are."""
-    by_class = np.argsort(codes, kind="stable")
-    dealt = rows[by_class[np.bincount(codes)[codes[by_class]] > 1]]
-    return [dealt[start::n_folds] for start in range(min(n_folds, len(dealt)))]
+    is_spare = np.bincount(codes)[codes] > 1
+    return deal_folds(rows[is_spare], codes[is_spare], n_folds)
 
 
 def _held_out_hits(loop: Loop, labelled: Array, held_out: Array) -> Iterator[Array]:

@@ -1,23 +1,25 @@
-"""Wrong labels, found by the trees that did not train on them."""
+"""Wrong labels, found by models that did not train on them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from .._bagging import RandomForestClassifier
 from .._base import Array
-from .._combine.bagged import has_out_of_bag, out_of_bag_answers, with_out_of_bag
 from .._combine.ranking import TIE_TOLERANCE, best_per_group
 from .._input import read_labels
 from .._input.rows import count_rows
 from ._frames import Backend, to_frame
+from ._unseen import read_probabilities, unseen_probabilities
 
 # Added to both shares of a score, so that among labels without a vote the strongest rival leads.
 _SMOOTHING = 0.01
 # Added to the count of each pair of classes, so that a mistake seen once or twice is no pattern.
 _PRIOR_ROWS = 5.0
+# A rare label is outvoted even where it is right. It stands if its odds against the rival are this
+# many times those of the two classes' sizes.
+_SUPPORTING_LIFT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +29,17 @@ class LabelIssues:
     Attributes
     ----------
     score : ndarray of shape (n_rows,)
-        From 0 to 1, higher is more suspect: the strongest other class's votes against those for
-        the given label, counting more if that class is often given this label. NaN for a row that
-        every tree drew.
+        From 0 to 1, higher is more suspect: the strongest other class's probability against the
+        given label's, counting more if that class is often given this label. NaN for a row without
+        probabilities, such as one that every tree drew.
     suggested : ndarray of shape (n_rows,)
-        The class with the most votes; the given label unless another beats it.
+        The likeliest class; the given label unless another beats it.
     flagged : ndarray of shape (n_rows,)
         The most suspect rows of each given label, as many as are estimated to be wrong.
     given : ndarray of shape (n_rows,)
         The labels in y.
     probabilities : ndarray of shape (n_rows, n_classes)
-        The shares of the out-of-bag votes.
+        From a model that did not train on the row.
     classes : ndarray of shape (n_classes,)
     """
 
@@ -47,43 +49,53 @@ class LabelIssues:
     given: Array
     probabilities: Array
     classes: Array
+    _index: Any = field(default=None, repr=False)
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
-        """`given`, `suggested`, `score` and `flagged`, as a frame of pandas, polars or pyarrow."""
+        """`given`, `suggested`, `score` and `flagged`, as a frame of pandas, polars or pyarrow.
+
+        A pandas frame has the index of X, or else of y, so it can be joined to them.
+        """
         names = ("given", "suggested", "score", "flagged")
-        return to_frame({name: getattr(self, name) for name in names}, backend)
+        return to_frame({name: getattr(self, name) for name in names}, backend, self._index)
 
 
-def find_label_issues(X: Any, y: Any, *, estimator: Any = None) -> LabelIssues:
-    """Rank the rows by how much a forest's out-of-bag votes contradict their labels.
+def find_label_issues(
+    X: Any = None, y: Any = None, *, estimator: Any = None, probabilities: Any = None
+) -> LabelIssues:
+    """Rank the rows by how much a model that did not train on them contradicts their labels.
 
     Parameters
     ----------
-    X : array, sparse matrix or data frame of shape (n_rows, n_features)
+    X : what the estimator takes, with n_rows rows
+        Not needed with `probabilities`.
     y : array-like of shape (n_rows,)
         The labels to check, of two classes or more.
-    estimator : bagged classifier, default=None
-        A copy is fitted once, and must have `bootstrap=True`. None is
-        `RandomForestClassifier(random_state=0)`.
+    estimator : classifier or pipeline, default=None
+        A forest or bag with `bootstrap=True` is fitted once and answers out of bag; any other
+        is fitted on ten folds. None is `RandomForestClassifier(random_state=0)` or, where they
+        tell the classes of a sparse X apart better, logistic regression and naive Bayes.
+    probabilities : array-like of shape (n_rows, n_classes), default=None
+        Your own held-out probabilities, in place of an estimator. The columns are the sorted
+        classes, unless a frame names them. For two classes, the second's column is enough.
 
     Returns
     -------
     LabelIssues
     """
-    if estimator is None:
-        estimator = RandomForestClassifier(random_state=0)
-    if not (hasattr(estimator, "fit") and is_classifier(estimator) and has_out_of_bag(estimator)):
-        raise ValueError(
-            "estimator must be a forest or bagging classifier with bootstrap=True (and, if it is "
-            f"scikit-learn's, without class_weight); got {estimator!r}."
-        )
-    targets = read_labels(y, count_rows(X))
-    classes, labels = targets.classes[0], targets.as_given()
+    if y is None or (X is None and probabilities is None):
+        raise TypeError("find_label_issues needs y, and either X or probabilities.")
+    if estimator is not None and probabilities is not None:
+        raise ValueError("Pass either estimator or probabilities, not both.")
+    targets = read_labels(y, count_rows(y if X is None else X))
+    classes, given = targets.classes[0], targets.values[:, 0]
     if len(classes) < 2:
         raise ValueError("y has only one class, so no label can be told from another.")
-    shares = out_of_bag_answers(with_out_of_bag(estimator).fit(X, labels))
+    if probabilities is None:
+        shares = unseen_probabilities(estimator, X, classes, given)
+    else:
+        shares = read_probabilities(probabilities, classes, len(given))
 
-    given = targets.values[:, 0]
     rows = np.arange(len(given))
     own = shares[rows, given]
     shares[rows, given] = -np.inf
@@ -92,29 +104,42 @@ def find_label_issues(X: Any, y: Any, *, estimator: Any = None) -> LabelIssues:
     shares[rows, given] = own
 
     suggested = np.where(against > own, rival, given)
-    joint = _estimate_joint(shares, given, suggested)
+    sizes = np.bincount(given)
+    has_lift = own * sizes[rival] > _SUPPORTING_LIFT * against * sizes[given]
+    is_excused = (against > own) & has_lift
+    joint = _estimate_joint(shares, given, suggested, is_excused)
     evidence = (against + _SMOOTHING) * _mistake_factors(joint)[given, rival]
     score = evidence / (evidence + own + _SMOOTHING)
-    outvoted = np.flatnonzero(against > own)
+    outvoted = np.flatnonzero((against > own) & ~is_excused)
     n_wrong = np.rint(joint.sum(axis=1) - joint.diagonal())
     flagged = np.zeros(len(given), dtype=bool)
     flagged[outvoted[best_per_group(score[outvoted], given[outvoted], n_wrong)]] = True
-    return LabelIssues(score, classes[suggested], flagged, labels, shares, classes)
+    index = _index_of(X, y, probabilities)
+    return LabelIssues(score, classes[suggested], flagged, classes[given], shares, classes, index)
 
 
-def _estimate_joint(shares: Array, given: Array, suggested: Array) -> Array:
+def _index_of(*inputs: Any) -> Any:
+    indexed = (own for own in inputs if is_pandas_dataframe(own) or is_pandas_series(own))
+    return next((own.index for own in indexed), None)
+
+
+def _estimate_joint(shares: Array, given: Array, suggested: Array, is_excused: Array) -> Array:
     """Rows per [given, true] class, after confident learning (Northcutt, Jiang and Chuang 2021).
 
-    A vote is confident if the winner has at least the share that its own rows get on average.
-    A label is taken to be wrong as often as the confident votes on its rows say.
+    A row is confidently of a class if that class has at least the share that its own rows get on
+    average. The given label is tried first, since a rare class is seldom the likeliest one. A
+    label is taken to be wrong as often as the confident rows among its own say.
     """
     rows, n_classes = np.arange(len(given)), shares.shape[1]
     own = shares[rows, given]
     n_voted_on = np.bincount(given, ~np.isnan(own), n_classes)
     usual_share = np.bincount(given, np.nan_to_num(own), n_classes) / np.maximum(n_voted_on, 1)
     # A mean of equal shares can round to just above them.
-    is_confident = shares[rows, suggested] >= usual_share[suggested] * (1 - TIE_TOLERANCE)
-    pairs = np.bincount(given * n_classes + suggested, is_confident, n_classes**2)
+    usual_share *= 1 - TIE_TOLERANCE
+    is_confirmed = is_excused | ((own >= usual_share[given]) & (own > 0))
+    is_confident = is_confirmed | (shares[rows, suggested] >= usual_share[suggested])
+    true = np.where(is_confirmed, given, suggested)
+    pairs = np.bincount(given * n_classes + true, is_confident, n_classes**2)
     counts = pairs.reshape(n_classes, n_classes)
     return np.asarray(counts * (n_voted_on / np.maximum(counts.sum(axis=1), 1))[:, np.newaxis])
 
