@@ -198,6 +198,33 @@ def test_text_labels_with_gaps(build, column):
     assert_array_equal(model.predict(X), names[expected])
 
 
+@BOTH
+@pytest.mark.parametrize(
+    "column",
+    [
+        lambda labels: np.array(labels, dtype=float),
+        list,
+        lambda labels: pd.Series(labels, dtype="Int64"),
+        pl.Series,
+        lambda labels: [None if label is None else str(label) for label in labels],
+    ],
+    ids=["NaN", "None", "pandas", "polars", "text"],
+)
+def test_minus_one_is_a_class_where_missing_values_mark_the_gaps(build, column):
+    names = np.array([-1, 0, 1, None])
+    model = build(GaussianNB()).fit(X, column(names[PARTIAL].tolist()))
+    expected = build(GaussianNB()).fit(X, PARTIAL)
+    assert_array_equal(model.predict(X).astype(int), expected.predict(X) - 1)
+    assert model.score(X, column((y - 1).tolist())) == np.mean(expected.predict(X) == y)
+    assert_array_equal(pd.isna(model.transduction_), expected.transduction_ == -1)
+
+
+def test_minus_one_among_words_is_never_a_class():
+    labels = np.array(["a", "b", "c", -1], dtype=object)[PARTIAL]
+    labels[1] = None
+    assert SelfTrainingClassifier(GaussianNB()).fit(X, labels).classes_.tolist() == list("abc")
+
+
 def test_the_estimator_sees_the_users_labels_and_frame():
     table = pd.DataFrame({"colour": ["red"] * 8})
     model = SelfTrainingClassifier(rboost.DecisionTreeClassifier(class_weight={1: 9}), 0.95)

@@ -13,13 +13,21 @@ from ._codes import MISSING, code_column
 _NO_LABEL = (-1, "-1")
 
 
-def read_partial_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
-    """The classes, and each row's index among them: `MISSING` where y has -1 or no value."""
+def read_partial_labels(y: Any, n_rows: int, known: Array | None = None) -> tuple[Array, Array]:
+    """The classes, and each row's index among them: `MISSING` where y has no label.
+
+    -1 marks such a row, unless missing values do and the labels are numbers. A fitted model's
+    `known` classes settle that, since a part of y may have no missing value.
+    """
     if as_array(y).shape != (n_rows,):
         # This flattens a column, and names what is wrong with any other shape.
         y = read_labels(y, n_rows).as_given()
     values, places = code_column(y, "y")
-    is_class = [value not in _NO_LABEL for value in values.tolist()]
+    if known is None:
+        has_marker = MISSING not in places or any(map(_is_word, values.tolist()))
+    else:
+        has_marker = not _is_a_class(known)
+    is_class = [not (has_marker and value in _NO_LABEL) for value in values.tolist()]
     labelled = np.flatnonzero(np.array([*is_class, False])[places])
     if not len(labelled):
         raise ValueError("y has no labelled rows: every entry is -1 or missing.")
@@ -30,7 +38,16 @@ def read_partial_labels(y: Any, n_rows: int) -> tuple[Array, Array]:
 
 
 def write_partial_labels(classes: Array, codes: Array) -> Array:
-    """The labels again, with -1 where there is none."""
-    labels: Array = classes.astype(classes.dtype if classes.dtype.kind in "if" else object)[codes]
-    labels[codes == MISSING] = -1
+    """The labels again, with -1 where there is none, or NaN if -1 is a class."""
+    marker, kinds = (np.nan, "f") if _is_a_class(classes) else (-1, "if")
+    labels: Array = classes.astype(classes.dtype if classes.dtype.kind in kinds else object)[codes]
+    labels[codes == MISSING] = marker
     return labels
+
+
+def _is_word(label: Any) -> bool:
+    return isinstance(label, str) and not label.lstrip("+-").isdecimal()
+
+
+def _is_a_class(classes: Array) -> bool:
+    return any(label in _NO_LABEL for label in classes.tolist())

@@ -19,7 +19,8 @@ type Criterion = Literal["quota", "threshold", "k_best"]
 class SelfTrainingClassifier(SemiSupervised):
     """A classifier that labels the rows it is surest of, and learns from them too.
 
-    In y, a row without a label has -1 or a missing value. The estimator gets X as it is.
+    In y, a row without a label has a missing value or, if y has none, -1. The estimator gets
+    X as it is.
 
     Parameters
     ----------
@@ -52,7 +53,8 @@ class SelfTrainingClassifier(SemiSupervised):
         The model of the round that was kept.
     classes_ : ndarray
     transduction_ : ndarray of shape (n_samples,)
-        The labels that it learnt from, given or guessed; -1 for the other rows.
+        The labels that it learnt from, given or guessed; -1 for the other rows, or NaN if -1 is
+        a class.
     labeled_iter_ : ndarray of shape (n_samples,)
         The round in which each row got its label: 0 if it was given, -1 if never.
     n_iter_ : int
@@ -112,7 +114,7 @@ class SelfTrainingClassifier(SemiSupervised):
 class CoTrainingClassifier(SemiSupervised):
     """A classifier per view of the features; each labels rows for all of them to learn from.
 
-    In y, a row without a label has -1 or a missing value.
+    In y, a row without a label has a missing value or, if y has none, -1.
 
     Parameters
     ----------

@@ -13,7 +13,7 @@ from sklearn.utils.metadata_routing import (
     get_routing_for_object,
     process_routing,
 )
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from .._base import Array, log_shares
 from .._combine.members import routes_metadata, unfitted_state
@@ -73,7 +73,8 @@ class SemiSupervised(
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label, so that a search can split a partial y."""
-        classes, codes = read_partial_labels(y, count_rows(X))
+        check_is_fitted(self)
+        classes, codes = read_partial_labels(y, count_rows(X), self.classes_)
         rows = np.flatnonzero(codes != MISSING)
         weights = read_weights(sample_weight, len(codes))
         weights = None if weights is None else weights[rows]
@@ -111,7 +112,7 @@ class SemiSupervised(
         if len(classes) == 1 and MISSING in codes:
             raise ValueError(
                 f"The labelled rows have only one class, {classes[0]}. In y, -1 marks a row "
-                "without a label, so it cannot be a class."
+                "without a label, so it cannot be a class unless NaN or None marks those rows."
             )
         arguments = {name: value for name, value in fit_params.items() if value is not None}
         if routes_metadata():
