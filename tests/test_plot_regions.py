@@ -105,6 +105,32 @@ def test_a_regressor_gets_a_colour_bar():
     assert_allclose(bar.get_ylim(), [target.min(), target.max()])
 
 
+@pytest.mark.parametrize("draw", [plot.decision_boundary, plot.partition])
+@pytest.mark.parametrize("far", [[(1e6, 2)], [(2, -999)] * 5, [(1e300, 2), (-100, 100)]], ids=len)
+def test_far_rows_do_not_flatten_the_picture(draw, far):
+    model = DecisionTreeClassifier(max_depth=3).fit(X, y)
+    plain, ax = draw(model, X, y), draw(model, np.vstack([X, far]), np.append(y, y[: len(far)]))
+    assert (ax.get_xlim(), ax.get_ylim()) == (plain.get_xlim(), plain.get_ylim())
+    assert f"{len(far)} row" in ax.texts[0].get_text() and not plain.texts
+
+
+@pytest.mark.parametrize(
+    ("values", "largest"),
+    [([0] * 208 + [1, 1], 1), ([0] * 207 + [1, 1, 1e9], 1), (np.arange(210) ** 3, 209**3)],
+    ids=["rare flag", "rare flag and outlier", "skewed"],
+)
+def test_rare_and_skewed_values_stay_in_view(values, largest):
+    rows = np.column_stack([values, X[:, 1]])
+    ax = plot.decision_boundary(DecisionTreeClassifier(max_depth=2).fit(rows, y), rows, y)
+    assert_allclose(ax.get_xlim(), [-0.05 * largest, 1.05 * largest])
+
+
+def test_a_far_target_does_not_flatten_the_colours():
+    target = np.append(1e6, X[1:, 0])
+    ax = plot.decision_boundary(rboost.DecisionTreeRegressor().fit(X, target), X, target)
+    assert_allclose(ax.figure.axes[1].get_ylim(), [target[1:].min(), target[1:].max()])
+
+
 def test_points_are_sized_by_the_weights_of_their_round():
     booster = rboost.AdaBoostClassifier(n_estimators=20, random_state=0).fit(X, y)
     first, second = plot.boosting_rounds(booster, X, y, rounds=[1, 2]).axes

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,7 @@ import rboost
 from numpy.testing import assert_allclose, assert_array_equal
 from rboost import datasets, plot
 from scipy import sparse
-from sklearn import metrics
+from sklearn import ensemble, metrics
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.svm import SVC
 
@@ -40,6 +42,78 @@ def test_staged_scores_are_those_of_the_shorter_models():
     assert_allclose(
         plot.round_errors(models).lines[1].get_ydata(), models["gentle"].estimator_errors_
     )
+
+
+def auc(model, labels):
+    return metrics.roc_auc_score(labels, model.predict_proba(X)[:, 1])
+
+
+def log_loss(model, labels):
+    return metrics.log_loss(labels, model.predict_proba(X))
+
+
+def error_rate(model, labels):
+    return 1 - model.score(X, labels)
+
+
+@pytest.mark.parametrize("classes", [[0, 1], [1, 2], ["no", "yes"]], ids=str)
+@pytest.mark.parametrize(
+    ("metric", "oracle", "name"),
+    [
+        (metrics.roc_auc_score, auc, "ROC AUC"),
+        (partial(metrics.roc_auc_score, sample_weight=np.ones(210)), auc, "ROC AUC"),
+        (lambda y_true, y_pred: metrics.roc_auc_score(y_true, y_pred), auc, "score"),
+        ("roc_auc", auc, "ROC AUC"),
+        (lambda model, _, labels: auc(model, labels), auc, "score"),
+        (metrics.log_loss, log_loss, "log loss"),
+        (lambda *arguments: metrics.log_loss(*arguments), log_loss, "score"),
+        ("neg_log_loss", lambda *given: -log_loss(*given), "neg log loss"),
+        (metrics.get_scorer("neg_log_loss"), lambda *given: -log_loss(*given), "neg log loss"),
+        (lambda truth, labels: np.mean(truth != labels), error_rate, "score"),
+        (lambda truth, labels: metrics.zero_one_loss(truth, labels), error_rate, "score"),
+    ],
+)
+def test_a_metric_gets_what_it_measures(metric, oracle, name, classes):
+    labels = np.take(classes, y)
+    model = rboost.GradientBoostingClassifier(n_estimators=3, random_state=0).fit(X, labels)
+    ax = plot.staged_scores(model, X, labels, metric=metric)
+    assert_allclose(
+        ax.lines[0].get_ydata(), [oracle(model.truncated(n), labels) for n in (1, 2, 3)]
+    )
+    assert ax.get_ylabel() == name
+
+
+def test_arithmetic_on_labels_still_gets_labels():
+    model = rboost.AdaBoostClassifier(n_estimators=3).fit(X, y)
+    for metric in metrics.mean_squared_error, lambda truth, labels: np.abs(truth - labels).mean():
+        curve = plot.staged_scores(model, X, y, metric=metric).lines[0].get_ydata()
+        assert_allclose(curve[-1], error_rate(model, y))
+
+
+@pytest.mark.parametrize("library", [rboost, ensemble], ids=["rboost", "sklearn"])
+def test_staged_scores_of_several_classes_margins_and_regressors(library):
+    def last(model, rows, target, metric):
+        return plot.staged_scores(model, rows, target, metric=metric).lines[0].get_ydata()[-1]
+
+    rows, truth = load_iris(return_X_y=True)
+    model = library.GradientBoostingClassifier(n_estimators=3).fit(rows, truth)
+    for metric in metrics.log_loss, lambda *arguments: metrics.log_loss(*arguments):
+        expected = -np.log(model.predict_proba(rows)[np.arange(150), truth]).mean()
+        assert_allclose(last(model, rows, truth, metric), expected)
+    margins = (2 * y - 1) * model.fit(X, y).decision_function(X)
+    assert_allclose(last(model, X, y, metrics.hinge_loss), np.maximum(1 - margins, 0).mean())
+    model = library.GradientBoostingRegressor(n_estimators=3).fit(X, y)
+    expected = -np.abs(model.predict(X) - y).mean()
+    assert_allclose(last(model, X, y, "neg_mean_absolute_error"), expected)
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_regression_fit_leaves_out_a_far_target(width):
+    target = np.append(1e6, X[1:, 0])
+    model = rboost.DecisionTreeRegressor(max_depth=4).fit(X[1:, :width], target[1:])
+    ax = plot.regression_fit(model, X[:, :width], target)
+    assert_allclose(ax.get_ylim(), [target[1:].min(), target[1:].max()], atol=0.5)
+    assert ax.texts[-1].get_text() == "Not drawn: 1 row far outside the axes."
 
 
 def test_regression_fit_draws_a_curve_for_one_feature():
@@ -110,6 +184,36 @@ def test_an_explanation_leads_from_the_average_to_the_prediction(container, outp
     assert_allclose(starts[0] + widths[0], model.predict_proba(rows)[120, column], atol=1e-12)
     strongest = np.abs(why.values[120, :, column]).argmax()
     assert bar_names(ax)[::2] == [f"x{strongest} = {rows[120, strongest]}", "2 other features"]
+
+
+@pytest.mark.parametrize(
+    ("model", "unit", "scale"),
+    [
+        (rboost.GradientBoostingClassifier(n_estimators=5), "log-odds", 1),
+        (rboost.GradientBoostingClassifier(n_estimators=5, loss="exponential"), "half log-odds", 2),
+        (rboost.AdaBoostClassifier(n_estimators=5), "mean vote", None),
+        (rboost.AdaBoostClassifier(n_estimators=5, algorithm="gentle"), "summed score", None),
+    ],
+)
+def test_a_boosters_explanation_names_its_class_and_unit(model, unit, scale):
+    why = model.fit(X, np.take(["stays", "quits"], y)).explain(X[:1])
+    for output, name, column in (None, "stays", 1), ("quits", "quits", 0):
+        ax = plot.explanation(why, output=output)
+        assert ax.get_xlabel() == f"{unit} of class {name}"
+        end = ax.patches[0].get_x() + ax.patches[0].get_width()
+        assert_allclose(end, (2 * column - 1) * model.decision_function(X)[0])
+        if scale:
+            assert_allclose(1 / (1 + np.exp(-scale * end)), model.predict_proba(X)[0, column])
+
+
+def test_other_explanations_name_their_unit():
+    for model, target, label in [
+        (rboost.DecisionTreeClassifier(), y, "probability of class 1"),
+        (rboost.GradientBoostingClassifier(n_estimators=2), y + (X[:, 0] > 3), "softmax score of"),
+        (rboost.DecisionTreeRegressor(), y, "prediction"),
+        (rboost.DecisionTreeRegressor(), X, "prediction of output 0"),
+    ]:
+        assert plot.explanation(model.fit(X, target).explain(X[:1])).get_xlabel().startswith(label)
 
 
 def test_an_explanation_shows_categories_and_missing_values():

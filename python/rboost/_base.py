@@ -226,6 +226,10 @@ class TreeModel(AutoRequestMixin, BaseEstimator):
         """The scale and the shift that take the model's scores to what `explain` adds up to."""
         return 1.0, 0.0
 
+    def _decision_unit(self) -> str:
+        """What a classifier's `explain` adds up to, in words."""
+        return "probability"
+
     def _additive_model(self, action: str) -> Model:
         """The engine's model, if a sum over its trees is all that the estimator computes."""
         self._fitted_schema()

@@ -29,6 +29,10 @@ class Explanation:
         A frame's column labels, or else "x0", "x1" and so on.
     output_names : list of str or None
         The classes that the columns stand for.
+    unit : str
+        What the output is, such as "probability", "log-odds" or "prediction".
+    classes : list of str or None
+        For a booster's one score for two classes, those classes. It is positive for the second.
     """
 
     values: Array
@@ -36,6 +40,8 @@ class Explanation:
     data: Any
     feature_names: list[str]
     output_names: list[str] | None = None
+    unit: str = "model output"
+    classes: list[str] | None = None
 
     def to_shap(self) -> Any:
         """The same as a `shap.Explanation`, which shap's plots take. Needs the shap package."""
@@ -80,10 +86,11 @@ def explain(estimator: TreeModel, X: Any) -> Explanation | list[Explanation]:
         values *= scale
     base_values = np.tile(scale * expected + shift, (len(values), 1))
     data, names = _shown_rows(X, matrix, schema), schema.shown_names()
+    unit = estimator._decision_unit() if classes else "prediction"
 
     if classes and model.link_kind != "logistic":
         parts = [
-            Explanation(own, own_base, data, names, [str(label) for label in labels])
+            Explanation(own, own_base, data, names, [str(label) for label in labels], unit)
             for own, own_base, labels in zip(
                 split_outputs(values, classes),
                 split_outputs(base_values, classes),
@@ -93,8 +100,9 @@ def explain(estimator: TreeModel, X: Any) -> Explanation | list[Explanation]:
         ]
         return parts[0] if len(parts) == 1 else parts
     if model.n_outputs == 1:
-        return Explanation(values[:, :, 0], base_values[:, 0], data, names)
-    return Explanation(values, base_values, data, names)
+        pair = [str(label) for label in classes[0]] if classes else None
+        return Explanation(values[:, :, 0], base_values[:, 0], data, names, None, unit, pair)
+    return Explanation(values, base_values, data, names, None, unit)
 
 
 def _shown_rows(X: Any, matrix: Matrix, schema: Schema) -> Any:

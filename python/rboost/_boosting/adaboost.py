@@ -259,6 +259,10 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         return self._scale_at(float(self._history["weight"].sum()))
 
     @override
+    def _decision_unit(self) -> str:
+        return "mean vote" if self._recipe["rule"] == "SAMME" else "summed score"
+
+    @override
     def decision_function(self, X: Any) -> Array:
         """A score per class; for two classes, one score that is positive for the second.
 

@@ -280,6 +280,12 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
             raise ValueError("y has only 1 class of positive weight, and at least 2 are needed.")
         return super()._start(training, schema)
 
+    @override
+    def _decision_unit(self) -> str:
+        if len(self._classes[0]) != 2:
+            return "softmax score"
+        return "half log-odds" if self._recipe["rule"] == "exponential" else "log-odds"
+
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """The scores after each round, of shape (n_samples, n_trees_per_iteration_)."""
         return (stage.scores.copy() for stage in self._stages(X))

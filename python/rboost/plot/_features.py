@@ -138,11 +138,15 @@ def _draw_waterfall(ax: Axes, base: float, steps: Array) -> None:
 def _one_output(explanation: Any, row: int, output: Any) -> tuple[Array, float, str]:
     """The row's effects, their starting point, and a name for what they add up to."""
     effects, base = explanation.values[row], explanation.base_values[row]
+    unit, classes = explanation.unit, explanation.output_names
     if effects.ndim == 1:
-        if output is not None:
-            raise ValueError("This explanation has only one output, so leave output as None.")
-        return effects, float(base), "model output"
-    classes = explanation.output_names
+        if explanation.classes is None:
+            if output is not None:
+                raise ValueError("This explanation has only one output, so leave output as None.")
+            return effects, float(base), unit
+        # A booster's one score is the second class's, and its opposite is the first's.
+        effects, base = np.outer(effects, [-1, 1]), np.array([-base, base])
+        classes = explanation.classes
     names = list(classes or map(str, range(len(base))))
     if output is None:
         likeliest = 1 if len(names) == 2 else int(np.argmax(base + effects.sum(axis=0)))
@@ -150,7 +154,7 @@ def _one_output(explanation: Any, row: int, output: Any) -> tuple[Array, float, 
     if str(output) not in names:
         raise ValueError(f"output must be one of {names}; got {output!r}.")
     column = names.index(str(output))
-    label = f"model output for class {one_line(output)}" if classes else f"model output {output}"
+    label = f"{unit} of {'class' if classes else 'output'} {style.shortened(one_line(output))}"
     return effects[:, column], float(base[column]), label
 
 

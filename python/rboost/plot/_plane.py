@@ -13,13 +13,14 @@ from .._input import Column, read_training_features
 from .._input.categories import CategoryCounts, with_categories
 from .._input.tables import open_table
 from .._parameters import is_integer
+from ._limits import axis_limits, bulk_range, is_beyond
 
-_MARGIN = 0.05
 _CURVE_STEPS = 1500
 
 
 class Plane:
     """`points` are the rows' coordinates, NaN where missing, and `limits` the range of each axis.
+    `is_beyond` marks the rows that lie too far out to be shown.
 
     A feature that is not an axis is held at its median, or at its commonest category.
     """
@@ -44,6 +45,7 @@ class Plane:
                 )
         self.points: Array = numbers[:, self.features].astype(np.float64)
         self.limits = np.array(list(map(_limits, self.points.T, self.names, strict=False)))
+        self.is_beyond = is_beyond(self.points, self.limits.T).any(axis=1)
         self._typical_rows = [
             _typical_row(column, index in schema.category_columns)
             for index, column in enumerate(numbers.T)
@@ -57,7 +59,7 @@ class Plane:
 
     def curve(self, model: Any) -> tuple[Array, Array]:
         """A regressor's predictions along the only axis."""
-        steps = np.linspace(np.nanmin(self.points), np.nanmax(self.points), _CURVE_STEPS)
+        steps = np.linspace(*bulk_range(self.points), _CURVE_STEPS)
         return steps, model.predict(self.rows_at(steps[:, np.newaxis]))
 
     def rows_at(self, points: Array) -> Any:
@@ -106,12 +108,9 @@ def _positions(
 
 
 def _limits(values: Array, name: str) -> tuple[float, float]:
-    known = values[np.isfinite(values)]
-    if not len(known):
+    if not np.isfinite(values).any():
         raise ValueError(f"{name!r} cannot be an axis, since all its values are missing.")
-    low, high = known.min(), known.max()
-    margin = _MARGIN * (high - low or abs(low) or 1)
-    return low - margin, high + margin
+    return axis_limits(values)
 
 
 def _typical_row(column: Array, is_category: bool) -> int:

@@ -22,6 +22,7 @@ from .._input import read_values
 from .._parameters import integer, is_integer
 from . import _style as style
 from ._cuts import cuts, held_values
+from ._limits import axis_limits, beyond_notes, bulk_range, is_beyond
 from ._models import class_codes, member_trees, require, target_name
 from ._plane import Plane
 
@@ -169,18 +170,23 @@ class _Scene:
             self._classes = class_names_of(model.classes_)
         else:
             self._y = read_values(y, plane.n_rows).values[:, 0]
-        self._scale = ScalarMappable(Normalize(self._y.min(), self._y.max()), style.VALUES)
+        self._scale = ScalarMappable(Normalize(*bulk_range(self._y)), style.VALUES)
         self.point_area = style.point_area(plane.n_rows)
         self.notes = ["Other features are held at typical values."] * (plane.n_features > 2)
         self._is_drawn = ~np.isnan(plane.points).any(axis=1)
         if n_hidden := int((~self._is_drawn).sum()):
             self.notes.append(f"Not drawn: {counted(n_hidden, 'row')} with missing values.")
+        is_far = plane.is_beyond
+        if len(plane.features) == 1:
+            is_far = is_far | is_beyond(self._y, axis_limits(self._y))
+        self.notes += beyond_notes(is_far & self._is_drawn)
+        self._is_drawn &= ~is_far
 
     def draw_alone(self, ax: Axes | None, outline: bool, notes: Sequence[str] = ()) -> Axes:
         ax = style.axes(ax)
         self.draw(ax, self._model, outline, np.full(len(self._y), self.point_area))
         self.add_key(ax, [ax], loc="upper left", bbox_to_anchor=(1, 1))
-        style.footnote(ax, " ".join([*notes, *self.notes]))
+        style.footnote(ax, "\n".join([*notes, *self.notes]))
         return ax
 
     def draw(self, ax: Axes, model: Any, outline: bool, areas: Array) -> None:
@@ -188,6 +194,7 @@ class _Scene:
         if len(plane.features) == 1:
             ax.scatter(plane.points[:, 0], self._y, s=areas, **style.PLAIN_POINTS)
             ax.plot(*plane.curve(model), color=style.colour(0))
+            ax.set(xlim=plane.limits[0], ylim=axis_limits(self._y))
             style.label_axes(ax, plane.names[0], self._target_name)
             return
         self._shade(ax, model, outline)
@@ -206,7 +213,10 @@ class _Scene:
 
     def add_key(self, owner: Axes | Figure, axes: list[Axes], **place: Any) -> None:
         if not self._classes:
-            bar = axes[0].figure.colorbar(self._scale, ax=axes)
+            norm = self._scale.norm
+            has_lower, has_higher = self._y.min() < norm.vmin, self._y.max() > norm.vmax
+            extend = ("neither", "min", "max", "both")[int(has_lower) + 2 * int(has_higher)]
+            bar = axes[0].figure.colorbar(self._scale, ax=axes, extend=extend)
             bar.set_label(self._target_name, **style.plain(self._target_name))
             return
         handles = [

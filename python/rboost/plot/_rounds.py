@@ -1,6 +1,5 @@
 """Curves over a booster's rounds."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 
 from . import _style as style
+from ._metrics import Metric, metric_name, staged_values
 from ._models import named_models, require
-
-_METRIC_NAMES = {"zero_one_loss": "error rate", "r2_score": "R²", "accuracy_score": "accuracy"}
 
 
 def staged_scores(
@@ -23,7 +21,7 @@ def staged_scores(
     X_test: Any = None,
     y_test: Any = None,
     *,
-    metric: Callable[[Any, Any], float] | None = None,
+    metric: Metric | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw boosters' scores after each round: dashed on the training rows, solid on the test rows.
@@ -33,8 +31,10 @@ def staged_scores(
     models : fitted model with `staged_predict`, or a dict of them by name
     X_train, y_train : the training rows
     X_test, y_test : the test rows, optional
-    metric : function or None, default=None
-        `metric(y_true, y_pred)`, such as scikit-learn's `zero_one_loss`. None is accuracy or R².
+    metric : function, scorer, scorer's name or None, default=None
+        Such as `roc_auc_score`, `"neg_log_loss"` or the result of `make_scorer`. A function gets
+        y and what it measures: labels, or probabilities (the second class's, if there are two).
+        None is accuracy or R².
     ax : Axes or None, default=None
 
     Returns
@@ -55,7 +55,7 @@ def staged_scores(
     ax = style.axes(ax)
     for place, (name, model) in enumerate(named):
         for part, dashes, X, y in parts:
-            scores = [metric(y, predicted) for predicted in model.staged_predict(X)]
+            scores = staged_values(metric, model, X, y)
             ax.plot(
                 np.arange(1, len(scores) + 1),
                 scores,
@@ -68,8 +68,7 @@ def staged_scores(
     key = [(Line2D([], [], color=style.colour(at)), name) for at, (name, _) in enumerate(named)]
     key += [(Line2D([], [], color=style.GREY, ls=dashes), part) for part, dashes, _, _ in parts]
     style.legend(ax, [line for line, _ in key], [name for _, name in key])
-    name = getattr(metric, "__name__", "score").replace("<lambda>", "score")
-    return _labelled(ax, _METRIC_NAMES.get(name, name.replace("_", " ")))
+    return _labelled(ax, metric_name(metric))
 
 
 def round_errors(models: Any, *, ax: Axes | None = None) -> Axes:

@@ -16,6 +16,7 @@ from .._input import read_values
 from .._input.answers import class_scores
 from .._input.tables import open_table
 from . import _style as style
+from ._limits import axis_limits, beyond_notes, is_beyond
 from ._models import class_codes, named_models, require, target_name
 from ._plane import Plane
 
@@ -51,6 +52,9 @@ def regression_fit(models: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
         ax.scatter(plane.points[:, 0], truth, s=area, **style.PLAIN_POINTS)
         for place, (_, model) in enumerate(named):
             handles += ax.plot(*plane.curve(model), color=style.colour(place), linewidth=1.4)
+        limits = axis_limits(np.concatenate([truth, *map(np.ravel, predictions)]))
+        ax.set(xlim=plane.limits[0], ylim=limits)
+        is_far = plane.is_beyond | is_beyond(truth, limits)
         style.label_axes(ax, plane.names[0], target_name(y))
     else:
         for place, predicted in enumerate(predictions):
@@ -63,8 +67,9 @@ def regression_fit(models: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
             )
             handles.append(Line2D([], [], linestyle="", color=look["color"], marker=look["marker"]))
         # Each display sets the limits for its own points alone.
-        low, high = np.min([truth, *predictions]), np.max([truth, *predictions])
-        limits = np.array([low, high]) + np.array([-0.04, 0.04]) * (high - low or 1)
+        values = np.column_stack([truth, *predictions])
+        limits = axis_limits(values, margin=0.04)
+        is_far = is_beyond(values, limits).any(axis=1)
         ax.set(xlim=limits, ylim=limits, aspect="auto")
         ax.xaxis.set_major_locator(MaxNLocator(6))
         ax.yaxis.set_major_locator(MaxNLocator(6))
@@ -74,6 +79,7 @@ def regression_fit(models: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Ax
         for (name, _), predicted in zip(named, predictions, strict=True)
     ]
     style.legend(ax, handles, names)
+    style.footnote(ax, "".join(beyond_notes(is_far)))
     return ax
 
 
