@@ -141,6 +141,30 @@ def test_abalone_is_read_with_or_without_a_header(write, text):
     assert y.tolist() == [12, 6] and y.dtype == np.int64
 
 
+@pytest.mark.parametrize("separator", [";", "\t", "; "])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("abalone", ABALONE), ("abalone", ABALONE_HEADER + ABALONE), ("credit", CREDIT)],
+    ids=["abalone", "abalone with header", "credit"],
+)
+def test_another_separator_gives_the_same_data(write, name, text, separator):
+    load = getattr(datasets, f"load_{name}")
+    (X, y), (X_plain, y_plain) = load(write(text.replace(",", separator))), load(write(text))
+    pd.testing.assert_frame_equal(X, X_plain)
+    pd.testing.assert_series_equal(y, y_plain)
+
+
+@pytest.mark.parametrize("title", ["Data", "A title\n", "Export, May 2020", "Title,,,,,,,,", "# x"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [("abalone", ABALONE), ("abalone", ABALONE_HEADER + ABALONE), ("credit", CREDIT)],
+    ids=["abalone", "abalone with header", "credit"],
+)
+def test_a_title_is_named_as_the_cause(write, name, text, title):
+    with pytest.raises(ValueError, match="Remove any title"):
+        getattr(datasets, f"load_{name}")(write(f"{title}\n{text}"))
+
+
 def test_a_header_decides_the_order_of_the_columns(write):
     swapped = ABALONE_HEADER.replace("Length,Diameter", "Diameter,Length")
     assert datasets.load_abalone(write(swapped + ABALONE))[0]["length"].tolist() == [0.4, 0.2]
@@ -156,13 +180,11 @@ def test_credit_loses_its_row_numbers_and_keeps_its_missing_values(write):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("abalone", CREDIT, "9 columns separated by commas, and has 12"),
+        ("abalone", CREDIT, "9 columns, and has 12"),
         ("abalone", ABALONE.replace("I,", "3,"), "sex in data row 2 should be F, I or M"),
         ("abalone", ABALONE.replace(",12", ",13.5"), "rings in data row 1 should be a whole"),
         ("abalone", ABALONE[:-12], "viscera_weight in data row 2 should be a number"),
-        ("abalone", "A title\n" + ABALONE, "not just one table.*line 2"),
-        ("abalone", ABALONE.replace(",", ";"), "separated by commas, and has 1"),
-        ("abalone", "", "No columns"),
+        ("abalone", "", "first line has no columns"),
         ("abalone", b"\xff\xfe\x00\x01", "utf-8"),
         ("credit", ABALONE, "should name the column 'Revolving"),
         ("credit", CREDIT_HEADER, "no rows"),

@@ -1,5 +1,6 @@
 """Two public data sets, from the user's own copy or from OpenML."""
 
+import csv
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ _CREDIT_FEATURES = [
 ]
 _CREDIT_TARGET = "SeriousDlqin2yrs"
 _MAY_BE_MISSING = {"MonthlyIncome", "NumberOfDependents"}
+_START_WITH_TABLE = "Remove any title, notes or blank lines above the table"
 
 
 def load_abalone(path: str | PathLike[str] | None = None) -> tuple[Any, Any]:
@@ -106,7 +108,7 @@ def load_credit(path: str | PathLike[str] | None = None) -> tuple[Any, Any]:
             answers = table["FinancialDistressNextTwoYears"].astype(object)
             table = table.assign(**{_CREDIT_TARGET: answers.map({"No": 0, "Yes": 1})})
         else:
-            table = _read(path, low_memory=False)
+            table = _read(path)
         table = _select(table, [*_CREDIT_FEATURES, _CREDIT_TARGET])
         if table[_CREDIT_TARGET].isna().all():
             raise ValueError(
@@ -131,11 +133,20 @@ def _read(path: str | PathLike[str], **options: Any) -> Any:
     import pandas
 
     try:
-        return pandas.read_csv(Path(path), skipinitialspace=True, **options)
+        return pandas.read_csv(
+            Path(path),
+            sep=None,
+            engine="python",
+            encoding="utf-8-sig",
+            skipinitialspace=True,
+            **options,
+        )
+    except csv.Error as error:
+        raise ValueError(f"its first line has no columns. {_START_WITH_TABLE}") from error
     except pandas.errors.ParserError as error:
-        detail = str(error).strip()
         raise ValueError(
-            f"it is not just one table with commas between its columns ({detail})"
+            f"its lines do not all have the columns of the first ({str(error).strip()}). "
+            f"{_START_WITH_TABLE}"
         ) from error
 
 
@@ -151,9 +162,12 @@ def _name_columns(table: Any, columns: list[str]) -> Any:
     first_row = table.iloc[0].tolist()
     if _key(columns[0]) in map(_key, first_row):
         return table.iloc[1:].set_axis(first_row, axis=1)
-    if len(first_row) != len(columns):
+    # Spreadsheets pad a title to the width of the table.
+    width = 1 if table.iloc[0].count() == 1 else len(first_row)
+    if width != len(columns):
         raise ValueError(
-            f"it should have {len(columns)} columns separated by commas, and has {len(first_row)}"
+            f"its first line should have {len(columns)} columns, and has {width}. "
+            f"{_START_WITH_TABLE}, and write decimals with a point"
         )
     return table.set_axis(columns, axis=1)
 
@@ -161,12 +175,12 @@ def _name_columns(table: Any, columns: list[str]) -> Any:
 def _select(table: Any, columns: list[str]) -> Any:
     keys = [_key(name) for name in table.columns]
     for name in columns:
-        if keys.count(_key(name)) != 1:
-            header = ", ".join(map(str, table.columns))
-            raise ValueError(
-                f"its first row should name the column {name!r} once, with commas between the "
-                f"names, and is {header[:80] + '...' * (len(header) > 80)!r}"
-            )
+        if _key(name) not in keys:
+            is_header = any(_key(other) in keys for other in columns)
+            advice = "" if is_header else f". {_START_WITH_TABLE}"
+            raise ValueError(f"its first line should name the column {name!r}{advice}")
+        if keys.count(_key(name)) > 1:
+            raise ValueError(f"its first line names the column {name!r} more than once")
     table = table.iloc[:, [keys.index(_key(name)) for name in columns]].dropna(how="all")
     if table.empty:
         raise ValueError("it has no rows")
