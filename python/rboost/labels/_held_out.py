@@ -93,7 +93,8 @@ class HeldOut:
 
     def _scores_without_the_vote(self, fit: Fit) -> Floats:
         """(classes, votes)"""
-        return fit.scores.T.take(self._items, axis=1) - fit.evidence.T.take(self._answers, axis=1)
+        own = fit.evidence.T.take(self._answers, axis=1)
+        return np.asarray(fit.scores.T.take(self._items, axis=1) - own)
 
     def _is_clear(self, gains: Floats) -> bool:
         """Whether a gain in log-likelihood passes its standard error by at least 1."""
