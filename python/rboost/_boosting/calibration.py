@@ -187,7 +187,10 @@ class Calibration:
         test, follower = self._training_sample
         scores = follower.scores(rounds.truncated(n_rounds)) / gap
         calibrated = scores * verdict.gap + verdict.prior_share * self._prior
-        if test.objective.mean_loss(calibrated) <= self._prior_loss:
+        loss_with_verdict = test.objective.mean_loss(calibrated)
+        if loss_with_verdict > loss and not verdict.prior_share and training_loss < _BETTER:
+            verdict = verdict._replace(may_sharpen=False)
+        if loss_with_verdict <= self._prior_loss:
             return verdict
         return self._verdict_on(test, scores, loss, _BETTER)
 
