@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
 
 from .._base import Array
 from .._core import Link, contributions, weighted_median
@@ -89,5 +90,9 @@ class ForeignModel:
 
     def importances(self) -> Array:
         """The members' own `feature_importances_`, averaged by their weights."""
-        own = [member.estimator.feature_importances_ for member in self.members]
-        return np.asarray(np.average(own, axis=0, weights=self.tree_weights))
+        # A dummy stands in where a member saw one class, and uses no feature.
+        members = [own for own in self.members if not isinstance(own.estimator, DummyClassifier)]
+        if not members:
+            return np.zeros(self.members[0].estimator.n_features_in_)
+        importances = [own.estimator.feature_importances_ for own in members]
+        return np.asarray(np.average(importances, axis=0, weights=[own.weight for own in members]))
