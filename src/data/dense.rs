@@ -45,12 +45,12 @@ impl DenseRanks {
             let part = x.slice(s![.., first..x.ncols().min(first + group)]);
             let values = buffers::scratch(values, n_rows * part.ncols());
             copy_columns(part, rows, values);
-            let rank = |(offset, values)| {
+            let rank = |values| {
                 control.check()?;
-                let (levels, ranks) = ranker.rank(first + offset, values)?;
+                let (levels, ranks) = ranker.rank(values);
                 Ok((Column::new(ranks, levels.count())?, levels))
             };
-            values.chunks(n_rows).enumerate().map(rank).collect::<Result<Vec<_>>>()
+            values.chunks(n_rows).map(rank).collect::<Result<Vec<_>>>()
         };
         let groups = parallel::try_map((0..x.ncols()).step_by(group), Default::default, rank_group);
         let (columns, levels) = groups?.into_iter().flatten().unzip();
@@ -252,7 +252,7 @@ impl Column {
                 out.copy_from_slice(&rank.to_le_bytes()[..WIDTH]);
             }
         }
-        let width = ((highest | 1).ilog2() as usize / 8 + 1).next_power_of_two();
+        let width = (highest.bit_width() as usize).div_ceil(8).next_power_of_two();
         let mut bytes = memory::zeroed(ranks.len() * width + SLACK, 1)?;
         match width {
             1 => pack::<1>(ranks, &mut bytes),

@@ -102,7 +102,7 @@ impl Levels {
     #[inline]
     pub fn midpoint(&self, below: u32, above: u32) -> f64 {
         let (below, above) = (self.value(self.place(below)), self.value(self.place(above)));
-        let middle = below / 2.0 + above / 2.0;
+        let middle = finite(below) / 2.0 + finite(above) / 2.0;
         if below <= middle && middle < above { middle } else { below }
     }
 
@@ -175,7 +175,14 @@ fn fetch_short<T>(values: &[T]) {
 
 #[inline]
 fn between(low: f64, high: f64, share: f64) -> f64 {
-    Some(low * (1.0 - share) + high * share).filter(|own| (low..high).contains(own)).unwrap_or(low)
+    let value = finite(low) * (1.0 - share) + finite(high) * share;
+    if (low..high).contains(&value) { value } else { low }
+}
+
+/// Thresholds treat infinity as the largest number.
+#[inline]
+fn finite(value: f64) -> f64 {
+    value.clamp(f64::MIN, f64::MAX)
 }
 
 #[inline]

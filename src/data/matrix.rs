@@ -27,9 +27,6 @@ impl<T: Real> Csr<'_, T> {
             if column >= self.n_columns {
                 return Err(broken());
             }
-            if value.abs() == T::INFINITY {
-                return Err(infinity_error(column));
-            }
             visit(column, value);
         }
         Ok(())
@@ -85,8 +82,4 @@ impl Matrix<'_> {
             _ => self.shape().0.saturating_mul(self.shape().1),
         }
     }
-}
-
-pub fn infinity_error(column: usize) -> Error {
-    Error::Invalid(format!("X contains infinity in column {column}; use NaN for a missing value"))
 }

@@ -8,6 +8,7 @@ mod levels;
 mod matrix;
 mod rank;
 mod real;
+mod rounding;
 mod sparse;
 mod target;
 
@@ -16,7 +17,7 @@ pub use bins::{Bins, FeatureBins, Group};
 pub use dataset::{Dataset, Storage};
 pub use dense::DenseRanks;
 pub use levels::Levels;
-pub use matrix::{Csr, Matrix, View, infinity_error};
+pub use matrix::{Csr, Matrix, View};
 pub use rank::MISSING;
 pub use real::Real;
 pub use sparse::{Entry, SparseRanks};

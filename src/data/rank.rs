@@ -1,7 +1,6 @@
 //! Replaces a column by dense ranks: 1 for its smallest value, 2 for the next, 0 for NaN.
 
-use super::{Levels, Real, infinity_error};
-use crate::error::Result;
+use super::{Levels, Real, rounding};
 use crate::runtime::{buffers::scratch, cpu, math};
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
@@ -27,11 +26,8 @@ pub struct Ranker {
 impl Ranker {
     pub const BYTES_PER_VALUE: usize = 48;
 
-    pub fn rank<T: Real>(&mut self, column: usize, values: &[T]) -> Result<(Levels, &[u32])> {
+    pub fn rank<T: Real>(&mut self, values: &[T]) -> (Levels, &[u32]) {
         let (low, high, whole) = survey(values);
-        if low == f64::NEG_INFINITY || high == f64::INFINITY {
-            return Err(infinity_error(column));
-        }
         self.distinct.clear();
         if low > high {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
@@ -40,7 +36,11 @@ impl Ranker {
         } else if !self.compare(values) {
             self.sort(values, low, high);
         }
-        Ok((Levels::new(&self.distinct), &self.ranks[..values.len()]))
+        let ranks = &mut self.ranks[..values.len()];
+        if !whole && let Some(merged) = rounding::merge_rounding_errors(&mut self.distinct) {
+            ranks.iter_mut().for_each(|rank| *rank = merged[*rank as usize]);
+        }
+        (Levels::new(&self.distinct), ranks)
     }
 
     /// Whole numbers in a narrow range need no sort.
@@ -108,7 +108,7 @@ impl Ranker {
             _ => ordered_bits(value),
         };
         let (low, high) = (key(low), key(high));
-        let shift = ((high - low) | 1).ilog2().saturating_sub(3 * RADIX_BITS - 1);
+        let shift = (high - low).bit_width().saturating_sub(3 * RADIX_BITS);
         let order = scratch(&mut self.order, values.len());
         let mut present = 0;
         for (row, &value) in values.iter().enumerate() {
@@ -128,7 +128,7 @@ impl Ranker {
         let sorted = scratch(&mut self.distinct, present);
         sorted.iter_mut().zip(&*order).for_each(|(value, word)| *value = value_of(word));
         let mut end = 0;
-        while let Some(fall) = sorted[end..].windows(2).position(|pair| pair[0] > pair[1]) {
+        while let Some(fall) = sorted[end..].array_windows().position(|[a, b]| a > b) {
             let (at, leading) = (end + fall, order[end + fall] >> 31);
             let is_tied = |word: &&u64| **word >> 31 == leading;
             let start = at - order[..at].iter().rev().take_while(is_tied).count();
@@ -141,7 +141,7 @@ impl Ranker {
         if present < values.len() {
             ranks.fill(MISSING);
         }
-        let (mut rank, mut previous) = (0, f64::NEG_INFINITY);
+        let (mut rank, mut previous) = (0, f64::NAN);
         for (at, &word) in order.iter().enumerate() {
             let value = sorted[at];
             sorted[rank] = value;
@@ -239,13 +239,15 @@ mod tests {
     fn ranks_follow_a_plain_sort() {
         let mut random = Random::new(2);
         let mut ranker = Ranker::default();
-        let kinds: [fn(f64) -> f64; 6] = [
+        let kinds: [fn(f64) -> f64; 8] = [
             |u| u - 0.5,
             |u| (u * 9.0).floor() * 3.0 - 6.0,
-            |u| if u < 0.1 { -1e300 } else { 1.0 + (u * 50.0).floor() * 1e-15 },
+            |u| if u < 0.1 { -1e300 } else { 1.0 + (u * 50.0).floor() * 1e-12 },
             |u| if u < 0.5 { -0.0 } else { (u - 0.75).max(0.0) },
             |u| 2f64.powi(53) + (u * 20.0).floor() * 2.0,
             |_| f64::NAN,
+            |u| (u - 0.5) / (u * 9.0 % 2.0).floor(),
+            |_| f64::NEG_INFINITY,
         ];
         for (kind, len) in
             kinds.iter().flat_map(|kind| [1, 40, 200, 400, 3000].map(|len| (kind, len)))
@@ -265,7 +267,7 @@ mod tests {
             values.iter().map(|&v| v.into()).filter(|v| !v.is_nan()).collect();
         sorted.sort_by(f64::total_cmp);
         sorted.dedup();
-        let (levels, ranks) = ranker.rank(0, values).unwrap();
+        let (levels, ranks) = ranker.rank(values);
         assert_eq!((1..=levels.count()).map(|r| levels.value(r)).collect::<Vec<_>>(), sorted);
         for (&value, &rank) in values.iter().zip(ranks) {
             assert_eq!(rank as usize, sorted.partition_point(|&level| level <= value.into()));

@@ -4,7 +4,6 @@ use fearless_simd::{f32x16, f64x8, prelude::*};
 
 pub trait Real: bytemuck::Pod + Default + PartialOrd + Into<f64> + Send + Sync {
     const INFINITY: Self;
-    fn abs(self) -> Self;
     /// The largest number up to `limit`: any other exceeds both or neither.
     fn at_most(limit: f64) -> Self;
     fn count_below<S: Simd>(self, simd: S, others: &[Self; 16]) -> usize;
@@ -14,11 +13,6 @@ macro_rules! real {
     ($($float:ty: $vector:ident),*) => {$(
         impl Real for $float {
             const INFINITY: Self = <$float>::INFINITY;
-
-            #[inline(always)]
-            fn abs(self) -> Self {
-                self.abs()
-            }
 
             #[inline]
             fn at_most(limit: f64) -> Self {

@@ -62,12 +62,11 @@ impl SparseRanks {
         let mut rest = &mut columns.entries[..];
         let mut lists: Vec<_> = columns
             .starts
-            .windows(2)
-            .filter_map(|span| rest.split_off_mut(..span[1] - span[0]))
-            .enumerate()
+            .array_windows()
+            .filter_map(|[start, end]| rest.split_off_mut(..end - start))
             .collect();
-        let rank = |(ranker, own): &mut (Ranker, Vec<f64>), lists: &mut [(usize, &mut [Entry])]| {
-            let rank_column = |(column, entries): &mut (usize, &mut [Entry])| {
+        let rank = |(ranker, own): &mut (Ranker, Vec<f64>), lists: &mut [&mut [Entry]]| {
+            let rank_column = |entries: &mut &mut [Entry]| {
                 control.check()?;
                 own.clear();
                 own.extend(
@@ -76,7 +75,7 @@ impl SparseRanks {
                         .map(|entry| f64::from_bits(values[entry.rank as usize].load(Relaxed))),
                 );
                 own.push(0.0);
-                let (levels, ranks) = ranker.rank(*column, own)?;
+                let (levels, ranks) = ranker.rank(own);
                 for (entry, &rank) in entries.iter_mut().zip(ranks) {
                     values[std::mem::replace(&mut entry.rank, rank) as usize]
                         .store(rank.into(), Relaxed);
@@ -98,8 +97,8 @@ impl SparseRanks {
         let renumber = |column: usize, rank: &mut u32| {
             *rank = tables[column].map_or(*rank, |table| table[*rank as usize])
         };
-        for (column, span) in self.columns.starts.windows(2).enumerate() {
-            let entries = &mut self.columns.entries[span[0]..span[1]];
+        for (column, &[start, end]) in self.columns.starts.array_windows().enumerate() {
+            let entries = &mut self.columns.entries[start..end];
             entries.iter_mut().for_each(|entry| renumber(column, &mut entry.rank));
             renumber(column, &mut self.zero_ranks[column]);
         }

@@ -5,7 +5,7 @@
 //! times (oᵢ − zᵢ) ∫ ∏ⱼ (zⱼ (1 − t) + oⱼ t) dt over 0..1, the product leaving out i. That is a
 //! polynomial, so a few quadrature points give the integral exactly.
 
-use super::quadrature::gauss_legendre;
+use super::quadrature::{gauss_legendre, points_for};
 use crate::data::Matrix;
 use crate::error::Result;
 use crate::model::{Combine, Member, Model};
@@ -18,6 +18,8 @@ use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 /// Rows explained together, one bit of a word each.
 const ROWS: usize = 64;
+/// Fewer rows are explained together where their products along a path would take more bytes.
+const PATH_BYTES: usize = 32 << 20;
 const NONE: usize = usize::MAX;
 
 /// Values as `[row][feature][output]`, and the expected scores.
@@ -43,7 +45,11 @@ pub fn shap(model: &Model, x: Matrix, control: &Control) -> Result<(Vec<f64>, Ve
             rules[tree.n_points] = gauss_legendre(tree.n_points);
         }
     }
-    let block_rows = n_rows.div_ceil(parallel::n_threads()).next_multiple_of(8).clamp(8, ROWS);
+    let path_bytes = trees.iter().map(Prepared::path_bytes).max().unwrap_or(1);
+    let most_rows = (PATH_BYTES / path_bytes * 8).clamp(8, ROWS);
+    let block_rows = n_rows.div_ceil(parallel::n_threads()).next_multiple_of(8).clamp(8, most_rows);
+    // Growing buffers can take twice their length.
+    memory::ensure_room(3 * path_bytes * (block_rows / 8) * parallel::n_threads())?;
     let blocks =
         (0..).step_by(block_rows).zip(values.chunks_mut(block_rows * n_features * n_outputs));
     parallel::try_map(
@@ -73,6 +79,7 @@ struct Prepared<'a> {
     n_outputs: usize,
     nodes: Vec<Node<'a>>,
     weights: Vec<f64>,
+    depth: usize,
     n_points: usize,
 }
 
@@ -80,15 +87,21 @@ impl<'a> Prepared<'a> {
     fn new(member: &'a Member, model: &Model) -> Self {
         let depth = member.tree.depths().into_iter().max().unwrap_or(0) as usize;
         let (nodes, weights) = (member.tree.linked(), member.tree.node_weights());
-        let n_points = depth.min(model.n_features).div_ceil(2).max(1);
+        let n_points = points_for(depth.min(model.n_features));
         Self {
             member,
             factor: model.factor(member),
             n_outputs: model.n_outputs(),
             nodes,
             weights,
+            depth,
             n_points,
         }
+    }
+
+    /// The size of eight rows' products along the longest path.
+    fn path_bytes(&self) -> usize {
+        (self.depth + 1) * self.n_points * size_of::<[f64; 8]>()
     }
 }
 

@@ -97,8 +97,9 @@ impl Model {
 
 fn validate_table(table: &Table) -> Result<()> {
     require!(all(&table.values, f64::is_finite), "a leaf's value is not finite");
-    let is_ordered =
-        |span: &[u32]| table.columns[span[0] as usize..span[1] as usize].is_sorted_by(|a, b| a < b);
-    require!(table.starts.windows(2).all(is_ordered), "a leaf's columns are out of order");
+    let is_ordered = |&[start, end]: &[u32; 2]| {
+        table.columns[start as usize..end as usize].is_sorted_by(|a, b| a < b)
+    };
+    require!(table.starts.array_windows().all(is_ordered), "a leaf's columns are out of order");
     Ok(())
 }

@@ -1,11 +1,10 @@
-//! Reads a matrix in blocks of rows, in place where it can, and refuses infinity.
+//! Reads a matrix in blocks of rows, in place where it can.
 
 use super::narrow::Narrowing;
-use crate::data::{Matrix, Real, View, infinity_error};
+use crate::data::{Matrix, Real, View};
 use crate::error::Result;
 use crate::runtime::memory;
 use ndarray::{ArrayView2, Axis, s};
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -99,7 +98,7 @@ impl<'a> Reader<'a> {
             && let Some(values) = array.to_slice()
         {
             let values = &values[rows.start * width..][..len];
-            return Ok((values, has_missing(values, |at| at % width)?));
+            return Ok((values, has_missing(values)));
         }
         let n_words = (len * size_of::<T>()).div_ceil(8);
         if self.buffer.len() < n_words {
@@ -109,7 +108,8 @@ impl<'a> Reader<'a> {
         let (narrowing, mut any_missing) = (self.narrowing.as_deref(), false);
         match view {
             View::Dense(array) => {
-                any_missing = copy_rows(array.slice(s![rows, ..]), narrowing, &mut buffer[..len])?;
+                copy_rows(array.slice(s![rows, ..]), narrowing, &mut buffer[..len]);
+                any_missing = has_missing(&buffer[..len]);
             }
             View::Sparse(csr) => {
                 // Going by the entries pays only where they are far fewer than the places.
@@ -134,12 +134,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Writes the rows one after the other, and tells whether any value is missing.
-fn copy_rows<T: Real>(
-    rows: ArrayView2<T>,
-    narrowing: Option<&Narrowing>,
-    out: &mut [T],
-) -> Result<bool> {
+/// Writes the rows one after the other.
+fn copy_rows<T: Real>(rows: ArrayView2<T>, narrowing: Option<&Narrowing>, out: &mut [T]) {
     let width = out.len() / rows.nrows();
     let places = (0..rows.ncols())
         .map(|feature| (feature, Narrowing::place(narrowing, feature as u32) as usize));
@@ -151,25 +147,8 @@ fn copy_rows<T: Real>(
             (0..column.len()).for_each(|row| out[row * width + place] = column[row]);
         }
     }
-    if narrowing.is_none() {
-        return has_missing(out, |at| at % width);
-    }
-    // The columns that were left out must not hold infinity either.
-    rows.columns().into_iter().enumerate().try_fold(false, |any, (feature, column)| {
-        let values = column.as_slice().map_or_else(|| Cow::Owned(column.to_vec()), Cow::Borrowed);
-        Ok(any | has_missing(&values, |_| feature)?)
-    })
 }
 
-fn has_missing<T: Real>(values: &[T], column_at: impl Fn(usize) -> usize) -> Result<bool> {
-    if vectorized!(_ => values.iter().fold(true, |all, value| all & (value.abs() < T::INFINITY))) {
-        return Ok(false);
-    }
-    let is_infinite = |value: &T| value.abs() == T::INFINITY;
-    let any_infinite =
-        vectorized!(_ => values.iter().fold(false, |any, own| any | is_infinite(own)));
-    match any_infinite.then(|| values.iter().position(is_infinite)).flatten() {
-        Some(at) => Err(infinity_error(column_at(at))),
-        None => Ok(true),
-    }
+fn has_missing<T: Real>(values: &[T]) -> bool {
+    vectorized!(_ => values.iter().fold(false, |any, value| any | value.partial_cmp(value).is_none()))
 }

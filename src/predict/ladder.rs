@@ -8,7 +8,8 @@ const RUNG: usize = 16;
 /// Up to this many thresholds, comparing many rows with each beats a search for each row.
 const FEW: usize = 56;
 
-/// A value's byte is the number of thresholds below it. The first is −∞, so only NaN gets 0.
+/// A value's byte is the number of thresholds below it. The first counts as below every number, so
+/// only NaN gets 0.
 pub struct Ladder<T> {
     feature: usize,
     len: usize,
@@ -33,6 +34,7 @@ impl<T: Real> Ladder<T> {
     #[inline(always)]
     pub fn climb<S: Simd>(&self, simd: S, block: Block, bytes: &mut [u8]) {
         let values = &block.values::<T>()[self.feature..];
+        let lowest = self.rungs[0][0];
         if self.len <= FEW {
             for (values, bytes) in
                 values.chunks(64 * block.width).zip(bytes.as_chunks_mut::<64>().0)
@@ -45,7 +47,8 @@ impl<T: Real> Ladder<T> {
                         .zip(values.iter().step_by(block.width))
                         .for_each(|(own, value)| *own = *value),
                 }
-                for &threshold in &self.rungs.as_flattened()[..self.len] {
+                (0..64).for_each(|row| counts[row] = u32::from(column[row] >= lowest));
+                for &threshold in &self.rungs.as_flattened()[1..self.len] {
                     (0..64).for_each(|row| counts[row] += u32::from(column[row] > threshold));
                 }
                 (0..64).for_each(|row| bytes[row] = counts[row] as u8);
@@ -54,7 +57,8 @@ impl<T: Real> Ladder<T> {
             let tops = self.tops;
             for (byte, &value) in bytes.iter_mut().zip(values.iter().step_by(block.width)) {
                 let rung = value.count_below(simd, &tops);
-                *byte = (rung * RUNG + value.count_below(simd, &self.rungs[rung])) as u8;
+                let below = rung * RUNG + value.count_below(simd, &self.rungs[rung]);
+                *byte = below as u8 + u8::from(value == lowest);
             }
         }
     }

@@ -64,7 +64,7 @@ impl<T: Real> Sweep<T> {
             if tree.n_leaves() > MOST_LEAVES {
                 return None;
             }
-            n_levels += 1 + tree.n_leaves().ilog2() as usize;
+            n_levels += tree.n_leaves().bit_width() as usize;
             for split in tree.splits().flatten() {
                 let Rule::Threshold(threshold) = split.rule else { return None };
                 by_feature.entry(split.feature).or_default().push(T::at_most(threshold));

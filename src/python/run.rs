@@ -27,7 +27,7 @@ pub fn run<T: Send>(
         let result = if work < HOLDS_GIL { job(&control) } else { py.detach(|| job(&control)) }?;
         return report(py, progress, control.done()).map(|()| result);
     }
-    // The pool is fetched with the GIL held, so that no `fork` can find its lock taken.
+    // The pool is fetched and returned while attached, so that no `fork` finds its lock taken.
     let (workers, mut raised) = (Workers::new(n_threads)?, None);
     let watch = |done| {
         raised =

@@ -9,12 +9,15 @@ pub const AHEAD: usize = 96;
 #[inline(always)]
 pub fn prefetch<T>(table: &[T], at: usize) {
     let address = table.as_ptr().wrapping_add(at).cast::<i8>();
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 CPU has this instruction, and it is a mere hint at any address.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address)
-    };
-    _ = address;
+    // `std::hint::prefetch_read` is not stable.
+    cfg_select! {
+        target_arch = "x86_64" => {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            // SAFETY: every x86-64 CPU has this instruction, and it is a mere hint at any address.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(address) }
+        }
+        _ => { _ = address }
+    }
 }
 
 /// Writes what `read` makes of the table's item at each place, which counts in `stride` items.

@@ -74,7 +74,8 @@ fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, terms: &[f64; N]) -> f64x8<S
 
 #[inline(always)]
 pub fn exp_lanes<S: Simd>(x: f64x8<S>) -> f64x8<S> {
-    let x = x.max(-750.0).min(710.0);
+    // By comparison, since `max` of NaN differs between CPUs.
+    let x = x.simd_gt(-750.0).select(x, f64x8::splat(x.simd, -750.0)).min(710.0);
     let twos = (x * LOG2_E + ROUNDER) - ROUNDER;
     let rest = (x - twos * LN_2_HIGH) - twos * LN_2_LOW;
     let series = polynomial(rest, const { &exp_series() });

@@ -3,11 +3,12 @@
 use crate::error::{Error, Result};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
 const MOST_THREADS: usize = 512;
+const MOST_IDLE_POOLS: usize = 8;
 
 /// What a job and its watcher share.
 #[derive(Default)]
@@ -31,29 +32,42 @@ impl Control {
     }
 }
 
-pub struct Workers(Option<Arc<ThreadPool>>);
+/// The pools that no job is using, each with the process that started it.
+static IDLE: Mutex<Vec<(u32, ThreadPool)>> = Mutex::new(Vec::new());
+
+/// A pool that serves one job at a time, so that a short job never queues behind a long one.
+pub struct Workers(Option<ThreadPool>);
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        if let Some(pool) = self.0.take() {
+            let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+            idle.push((std::process::id(), pool));
+            if idle.len() > MOST_IDLE_POOLS {
+                idle.remove(0);
+            }
+        }
+    }
+}
 
 impl Workers {
-    /// The process's pool of this size. One thread needs no pool, so that many such callers can
-    /// work at once.
+    /// An idle pool of this size, or a new one. One thread needs no pool.
     pub fn new(n_threads: usize) -> Result<Self> {
-        static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
         let n_threads = n_threads.min(MOST_THREADS);
         if n_threads <= 1 {
             return Ok(Self(None));
         }
         let process = std::process::id();
-        let mut pools = POOLS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
         // A pool inherited through `fork` has no threads; dropping it could hang.
-        pools.extract_if(.., |(owner, _)| *owner != process).for_each(std::mem::forget);
-        if let Some((_, pool)) = pools.iter().find(|(_, p)| p.current_num_threads() == n_threads) {
-            return Ok(Self(Some(pool.clone())));
+        idle.extract_if(.., |(owner, _)| *owner != process).for_each(std::mem::forget);
+        if let Some(at) = idle.iter().rposition(|(_, pool)| pool.current_num_threads() == n_threads)
+        {
+            return Ok(Self(Some(idle.remove(at).1)));
         }
         let builder = ThreadPoolBuilder::new().num_threads(n_threads);
         let pool = builder.thread_name(|index| format!("rboost-{index}")).build();
-        let pool = Arc::new(pool.map_err(cannot_start)?);
-        pools.push((process, pool.clone()));
-        Ok(Self(Some(pool)))
+        Ok(Self(Some(pool.map_err(cannot_start)?)))
     }
 
     /// Calls `watch(units_done)` on this thread until the job ends; `false` cancels the job.

@@ -196,7 +196,7 @@ impl Scan {
         let wanted = tuning.bins(len, n_planes * lanes);
         // A bin for each rank needs no bounds and no second look, which pays for more bins.
         let is_exact = ((high - low) as usize) < 2 * wanted;
-        let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).ilog2() + 1 };
+        let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).bit_width() };
         let n_bins = (high - low).div_ceil(1 << shift) as usize + 1;
         let stride = (n_bins + 1).next_multiple_of(8) + histogram::TURNS;
         let counts = self.counts.first(n_planes * stride * lanes);

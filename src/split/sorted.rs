@@ -26,14 +26,14 @@ impl Sorted {
         side: Side,
         tuning: Tuning,
     ) {
-        let n_steps = entries.windows(2).filter(|pair| pair[0].rank != pair[1].rank).count();
+        let n_steps = entries.array_windows().filter(|[a, b]| a.rank != b.rank).count();
         if n_steps == 0 {
             return;
         }
         let (lanes, n_channels) = (judge.scorer.frame.lanes, judge.scorer.n_channels());
         let wanted = tuning.bins(entries.len(), n_channels);
         let is_exact = n_steps < 2 * wanted.max(tuning.most_bins / n_channels);
-        let shift = if is_exact { 0 } else { (n_steps / wanted).ilog2() + 1 };
+        let shift = if is_exact { 0 } else { (n_steps / wanted).bit_width() };
         let n_bins = (n_steps >> shift) + 1;
         let stride = (n_bins + 1).next_multiple_of(8);
         let (counts, tops) =

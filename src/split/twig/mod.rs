@@ -142,7 +142,7 @@ impl<'a> Twig<'a> {
         for at in 0..len {
             let own = rest.trailing_zeros() as usize;
             (bits[at], rows[at], words[at]) =
-                (rest & rest.wrapping_neg(), self.rows[own], self.words[own]);
+                (rest.isolate_lowest_one(), self.rows[own], self.words[own]);
             deviations[at] = self.targets[own] - self.targets[first];
             rest ^= bits[at];
         }
