@@ -2,6 +2,7 @@
 
 mod ahead;
 mod bins;
+mod category_order;
 mod dataset;
 mod dense;
 mod levels;
@@ -14,6 +15,7 @@ mod target;
 
 pub use ahead::ReadAhead;
 pub use bins::{Bins, FeatureBins, Group};
+pub use category_order::{CategoryOrder, order_categories};
 pub use dataset::{Dataset, Storage};
 pub use dense::DenseRanks;
 pub use levels::Levels;

@@ -180,6 +180,23 @@ impl Sampling {
 }
 
 #[pyfunction]
+pub fn order_categories<'py>(
+    py: Python<'py>,
+    codes: PyReadonlyArray1<f32>,
+    n_categories: usize,
+    target: &Target,
+    weights: Option<PyReadonlyArray1<f64>>,
+) -> PyResult<Pair<'py, PyArray1<u32>, PyArray1<f32>>> {
+    let codes = slice(&codes)?;
+    let weights = data::Weights::new(optional(&weights)?, codes.len())?;
+    let job = |control: &_| {
+        data::order_categories(codes, n_categories, &target.0, &weights.values, control)
+    };
+    let found = run(py, 1, work(&[codes.len().saturating_add(n_categories), 100]), None, job)?;
+    Ok((found.order.into_pyarray(py), found.stand_ins.into_pyarray(py)))
+}
+
+#[pyfunction]
 pub fn member_seed(seed: u64, member: usize) -> u64 {
     Stream::Tree.seed(seed, member) >> 33
 }

@@ -29,8 +29,8 @@ mod _core {
     use super::boosting::{Booster, RunningMedian, calibrated, contributions, weighted_median};
     #[pymodule_export]
     use super::forest::{
-        Dataset, Sampling, Target, TreeSettings, grow_forest, member_seed, out_of_bag,
-        permutation_importance,
+        Dataset, Sampling, Target, TreeSettings, grow_forest, member_seed, order_categories,
+        out_of_bag, permutation_importance,
     };
     #[pymodule_export]
     use super::model::{Link, Model};
