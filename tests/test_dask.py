@@ -171,8 +171,8 @@ class TestDataInMemory:
 
     def test_a_workers_error_arrives_and_leaves_the_model_as_it_was(self, client):
         model = rboost.RandomForestClassifier(10, random_state=0).fit(X, LABELS)
-        with pytest.raises(ValueError, match=r"(?i)infinit"):
-            rd.fit(model, np.where(X > 3, np.inf, X), LABELS)
+        with pytest.raises(ValueError, match="Complex"):
+            rd.fit(model, X.astype(complex), LABELS)
         assert_same_model(model, clone(model).fit(X, LABELS))
 
 

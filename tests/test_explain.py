@@ -176,8 +176,6 @@ def test_what_is_not_a_sum_of_trees_is_refused():
         rboost.GradientBoostingRegressor(init=LinearRegression()).fit(X, y).explain(X)
     with pytest.raises(NotFittedError):
         rboost.RandomForestRegressor().explain(X)
-    with pytest.raises(ValueError, match=r"(?i)infinit"):
-        fitted("forest").explain(np.full((1, 6), np.inf))
 
 
 def test_the_shap_package_agrees_on_the_same_tree():

@@ -150,9 +150,6 @@ def test_a_sparse_matrix_of_nothing():
         (np.zeros((0, 2)), "0 sample"),
         (np.zeros((2, 0)), "0 feature"),
         ([[1, 2], [3]], "inhomogeneous"),
-        (np.array([[0, np.inf], [0, 1]]), "infinity in column 1"),
-        (np.array([[0, 1], [0, -np.inf]], np.float32), "infinity in column 1"),
-        (sparse.csr_array([[0, np.inf], [0, 1]]), "infinity in column 1"),
         (np.ones((2, 2), complex), "Complex"),
         (sparse.csr_array(np.ones((2, 2), complex)), "Complex"),
         (np.array([[0, {}], [0, 1]]), "Column 1"),
@@ -167,15 +164,6 @@ def test_unusable_features_are_refused_by_fit_and_predict(X, message):
     with pytest.raises(ValueError, match=message):
         tree.predict(X)
     assert_array_equal(tree.predict(rows), [0, 1])
-
-
-@pytest.mark.parametrize("n_rows", [1, 5000])
-def test_infinity_is_refused_in_a_column_that_no_split_reads(n_rows):
-    tree = DecisionTreeClassifier().fit([[0, 0], [1, 0]], [0, 1])
-    X = np.zeros((n_rows, 2))
-    X[-1, 1] = np.inf
-    with pytest.raises(ValueError, match="infinity in column 1"):
-        tree.predict_proba(X)
 
 
 @pytest.mark.parametrize("make", [np.asarray, sparse.csr_array, pd.DataFrame])

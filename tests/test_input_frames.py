@@ -244,12 +244,11 @@ def test_names_on_one_side_only_draw_a_warning_but_not_from_members():
         pd.DataFrame({"fine": [0, 1], "odd": [[1], [2]]}),
         pd.DataFrame({"fine": [0, 1], "odd": ["a", 1]}),
         pd.DataFrame({"fine": [0, 1], "odd": [1j, 2j]}),
-        pd.DataFrame({"fine": [0, 1], "odd": [0, np.inf]}),
         pd.DataFrame({"fine": [0, 1], "odd": pd.interval_range(0, 2)}),
         pl.DataFrame({"fine": [0, 1], "odd": [{"a": 1}, {"a": 2}]}),
         pa.table({"fine": [0, 1], "odd": [[1], [2]]}),
     ],
-    ids=["lists", "mixed", "complex", "infinite", "intervals", "polars", "arrow"],
+    ids=["lists", "mixed", "complex", "intervals", "polars", "arrow"],
 )
 def test_a_column_that_cannot_be_used_is_named(X):
     with pytest.raises(ValueError, match=r"Column 'odd'|column 1"):
@@ -257,13 +256,6 @@ def test_a_column_that_cannot_be_used_is_named(X):
     tree = DecisionTreeClassifier().fit(pd.DataFrame({"fine": [0, 0], "odd": [0, 1]}), [0, 1])
     with pytest.raises(ValueError, match=r"Column 'odd'|column 1"):
         tree.predict(X)
-
-
-@each_library
-@pytest.mark.parametrize("other", [[1.0, 2.0], ["a", "b"]], ids=["numbers", "text"])
-def test_infinity_is_refused_by_its_columns_name(make, other):
-    with pytest.raises(ValueError, match=r"'ratio' .* infinity"):
-        DecisionTreeClassifier().fit(make({"other": other, "ratio": [1.0, -np.inf]}), [0, 1])
 
 
 def test_a_lazy_frame_is_told_from_a_wrong_shape():

@@ -28,6 +28,7 @@ __all__ = [
     "grow_forest",
     "log",
     "member_seed",
+    "order_categories",
     "out_of_bag",
     "permutation_importance",
     "scores_of",
@@ -40,8 +41,8 @@ type _Progress = Callable[[int], object] | None
 
 # CSR without duplicate entries: (data, indices, indptr, number of columns).
 type _Csr = tuple[NDArray[np.float32] | _Floats, NDArray[np.int32], NDArray[np.int64], int]
-# Dense: two-dimensional, aligned, native byte order, any strides. NaN is missing; infinity is
-# refused, naming the column's index. A categorical column holds the codes 0, 1, 2...
+# Dense: two-dimensional, aligned, native byte order, any strides. NaN is missing.
+# A categorical column holds the codes 0, 1, 2...
 type _Matrix = NDArray[np.float32] | _Floats | _Csr
 
 __version__: str
@@ -349,6 +350,11 @@ class RunningMedian:
 
     def __new__(cls, n_rows: int) -> Self: ...
     def add(self, values: _Floats, weight: float) -> _Floats: ...
+
+def order_categories(
+    codes: NDArray[np.float32], n_categories: int, target: Target, weights: _Floats | None
+) -> tuple[_Indices, NDArray[np.float32]]:
+    """The codes in the order of their target means, and the code that each row trains as."""
 
 def member_seed(seed: int, member: int) -> int:
     """A seed below 2**31 for one member of an ensemble."""

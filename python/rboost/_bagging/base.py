@@ -20,6 +20,7 @@ from .._input import (
     Schema,
     Targets,
     count_rows,
+    cross_fitted,
     read_training_features,
     read_weights,
     with_class_weight,
@@ -114,14 +115,15 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         spec = self._tree_spec()
         if spec is None:
             raise ValueError("This needs a decision tree as the estimator.")
-        schema, classes = (self._schema, self._classes) if self._resumes else (None, None)
+        earlier, classes = (self._schema, self._classes) if self._resumes else (None, None)
         matrix, schema, n_rows = read_training_features(
-            X, spec.categorical_features, type(self).__name__, schema
+            X, spec.categorical_features, type(self).__name__, earlier
         )
         targets = self._read_targets(
             y, n_rows, multi_output=self._takes_several_outputs, known=classes
         )
         batch = self._next_batch(schema, targets, read_weights(sample_weight, n_rows), spec)
+        matrix, schema = cross_fitted(matrix, schema, earlier, targets, batch.draws.weights)
         return Plan(schema, targets, batch), matrix
 
     def _next_batch(
@@ -311,6 +313,8 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
     def _permutation_rises(self, X: Any, y: Any, sample_weight: Any) -> Array:
         model, matrix, n_threads, _ = self._query(X)
         targets, batches = self._as_trained(y, sample_weight, count_rows(matrix))
+        schema = self._fitted_schema()
+        matrix = cross_fitted(matrix, schema, schema, targets, batches[-1].draws.weights)[0]
         return out_of_bag.tree_importances(model, batches, matrix, targets, n_threads)
 
     def _as_trained(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Targets, list[Batch]]:

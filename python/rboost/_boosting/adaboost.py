@@ -87,6 +87,7 @@ class AdaBoost(Boosted):
         rounds, n_threads = self._rounds(), thread_count(self.n_jobs)
         base = np.zeros_like(rounds.base)
         if isinstance(rounds, Model):
+            rows = rows.cross_fitted(self._fitted_schema(), self._schema)[0]
             booster, x = start_booster(self._recipe, rows, base), rows.features()
             for _ in range(rounds.n_rounds):
                 yield booster.sample_weights()

@@ -123,6 +123,12 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         if checked is None and self.n_iter_no_change is not None:
             set_aside = float(self.validation_fraction)
             training, checked = training.split(set_aside, recipe["seed"])
+        if spec is not None:
+            as_read = schema
+            training, schema = training.cross_fitted(
+                schema, self._schema if self._resumes else None
+            )
+            checked = None if checked is None else checked.recoded(as_read, schema)
         base, init = self._start(training, schema)
         training = self._with_offsets(training, init, schema)
 

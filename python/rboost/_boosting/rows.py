@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 
 from .._base import Array
 from .._core import Objective
-from .._input import Targets, as_array_or_csr, take
+from .._input import Schema, Targets, as_array_or_csr, cross_fitted, recoded, take
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,16 @@ class Rows:
             index=positions if self.index is None else self.index[positions],
             offsets=None if self.offsets is None else self.offsets[positions],
         )
+
+    def cross_fitted(self, schema: Schema, earlier: Schema | None) -> tuple[Rows, Schema]:
+        """These rows as trees train on them, and the schema with its learned orders."""
+        readable, schema = cross_fitted(
+            self.readable, schema, earlier, self.targets, self.weights, self.index
+        )
+        return replace(self, readable=readable), schema
+
+    def recoded(self, schema: Schema, reordered: Schema) -> Rows:
+        return replace(self, readable=recoded(self.readable, schema, reordered))
 
     def _by_class(self, codes: Array) -> Array:
         # On 8 or 16 bits, numpy's stable sort is a radix sort.

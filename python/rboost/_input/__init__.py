@@ -3,6 +3,7 @@
 from .features import Matrix, as_array_or_csr, count_rows, read_features, read_training_features
 from .foreign import copy_input_tags, read_foreign_features, read_foreign_training_features, take
 from .schema import Column, Schema
+from .target_order import cross_fitted, recoded
 from .targets import Targets, decode_labels, read_labels, read_values
 from .weights import class_factors, read_weights, with_class_weight
 
@@ -15,6 +16,7 @@ __all__ = [
     "class_factors",
     "copy_input_tags",
     "count_rows",
+    "cross_fitted",
     "decode_labels",
     "read_features",
     "read_foreign_features",
@@ -23,6 +25,7 @@ __all__ = [
     "read_training_features",
     "read_values",
     "read_weights",
+    "recoded",
     "take",
     "with_class_weight",
 ]

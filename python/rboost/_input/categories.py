@@ -22,7 +22,8 @@ from .keys import time_key, value_key
 from .mistyped import refuse_mistyped_text
 from .schema import Column, Plain, as_plain
 
-# In an unordered column of more levels than this, a category that occurs once counts as a key.
+# An unordered column of more levels than this is split by an order learned from the target, and a
+# category that occurs once in it counts as a key.
 FEW_LEVELS = 16
 
 
@@ -97,7 +98,8 @@ def merged_counts(parts: Sequence[CategoryCounts]) -> CategoryCounts:
 
 def with_categories(column: Column, counts: CategoryCounts) -> Column:
     """Adds the categories to keep. Those known already, in a warm start, keep their codes."""
-    if column.types == []:
+    is_first_fit = column.types == []
+    if is_first_fit:
         if not counts.declared and counts.types == {"text"}:
             refuse_mistyped_text(counts.rows)  # type: ignore[arg-type]
         is_ordered = counts.order is not None
@@ -114,7 +116,8 @@ def with_categories(column: Column, counts: CategoryCounts) -> Column:
     categories, limit = column.categories + new, LIMITS["categories"]
     if len(categories) > limit:
         raise ValueError(f"it has {len(categories)} categories, and the limit is {limit}")
-    return replace(column, categories=categories)
+    by_order = column.by_order or (is_first_fit and len(categories) > FEW_LEVELS)
+    return replace(column, categories=categories, by_order=by_order)
 
 
 def _new_in_order(column: Column, counts: CategoryCounts) -> list[Plain]:

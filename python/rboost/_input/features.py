@@ -79,7 +79,6 @@ def read_training_features(
                 if column is not None:
                     special[index] = column
         matrix = builder.matrix
-    _refuse_infinity(matrix, table)
     empty = {index for index in _empty_columns(matrix) if not is_settled(index)}
     used = [index for index in range(n_features) if index not in empty] if empty else None
     columns = [special[index] for index in sorted(special)]
@@ -180,16 +179,6 @@ def _naming_column(table: Table, index: int) -> Iterator[None]:
     except (TypeError, ValueError, OverflowError) as error:
         label = index if table.labels is None else table.labels[index]
         raise UnusableError(f"Column {label!r} of X cannot be used: {error}.") from error
-
-
-def _refuse_infinity(matrix: Matrix, table: Table) -> None:
-    """The engine would refuse it too, but knows a frame's columns only by their positions."""
-    if table.labels is None or isinstance(matrix, tuple):
-        return
-    is_infinite = np.isinf(matrix)
-    if is_infinite.any():
-        with _naming_column(table, int(is_infinite.any(axis=0).argmax())):
-            raise ValueError("it contains infinity; use NaN for a missing value")
 
 
 def _from_block(table: Table, has_special: bool, refuse_merging: bool) -> Matrix | None:

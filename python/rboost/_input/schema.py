@@ -96,6 +96,11 @@ class Schema:
         """The features that the engine splits into sets of categories."""
         return [index for index, column in self.category_columns.items() if not column.by_order]
 
+    @property
+    def learned_orders(self) -> list[Column]:
+        """The columns whose categories stand in an order that is learned from the target."""
+        return [own for own in self.special if own.by_order and own.categories and not own.ordered]
+
     def uses(self, index: int) -> bool:
         if self.used is None:
             return True

@@ -9,7 +9,7 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from .._base import Array, TreeModel
 from .._core import Model, Sampling, grow_forest
-from .._input import Schema, read_training_features, read_weights, with_class_weight
+from .._input import Schema, cross_fitted, read_training_features, read_weights, with_class_weight
 from .._parameters import one_of
 from .._runtime import draw_seed, thread_count
 from .spec import TREE_RULES, TreeSpec
@@ -43,6 +43,7 @@ class SingleTree(MultiOutputMixin, TreeModel):
         targets = self._read_targets(y, n_rows, multi_output=True, warn_if_column=False)
         weights = with_class_weight(read_weights(sample_weight, n_rows), spec.class_weight, targets)
         settings = spec.settings(schema, targets)
+        matrix, schema = cross_fitted(matrix, schema, None, targets, weights)
         n_threads = thread_count(self.n_jobs)
         dataset = spec.rank(matrix, schema, n_threads)
         del matrix

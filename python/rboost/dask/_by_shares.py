@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from .._bagging import Bag, Batch, Plan
 from .._core import Model
-from .._input import Matrix, Targets, read_weights
+from .._input import Matrix, Schema, Targets, cross_fitted, read_weights, recoded
 from .._runtime import thread_count
 from ._by_members import grow_trees
 from ._on_one_worker import adopt, with_seed
@@ -37,7 +37,12 @@ def fit_by_shares(run: Run, bag: Bag, partitions: Partitions, n_shares: int | No
     seeded = with_seed(bag, seed)
     without_trees = with_seed(bag, seed)
     without_trees._model = None
-    job = run.send((without_trees, found, n_shares))
+    schema = found.schema
+    if schema.learned_orders:
+        # Every share is a random sample, so the first can order the categories for all.
+        order = Call(_ordered_schema, (run.send((without_trees, found)), *shares[0]), 1)
+        schema = run.one_per_worker(deque([order]))[0]
+    job = run.send((without_trees, found, schema, n_shares))
     # Where workers outnumber the shares, several of them grow on each.
     n_tasks = max(1, math.ceil(len(run.threads()) / n_shares))
     calls = deque(
@@ -51,11 +56,11 @@ def fit_by_shares(run: Run, bag: Bag, partitions: Partitions, n_shares: int | No
         grown, batches = zip(*run.one_per_worker(calls, progress), strict=True)
 
     if bag.oob_score:
-        finish = Call(_finish, (run.send((seeded, found, grown)), *all_rows), 1)
+        finish = Call(_finish, (run.send((seeded, found, schema, grown)), *all_rows), 1)
         adopt(bag, run.one_per_worker(deque([finish]))[0])
     else:
         no_rows = Targets(np.empty((0, found.n_outputs)), found.classes)
-        bag._finish(Plan(found.schema, no_rows, batches[0]), grown, None)
+        bag._finish(Plan(schema, no_rows, batches[0]), grown, None)
 
 
 def _count_shares(run: Run, bag: Bag, found: Survey, wanted: int | None) -> int:
@@ -86,18 +91,31 @@ def _memory_limit(dask_worker: Any) -> int:
     return int(dask_worker.memory_manager.memory_limit or MEMORY_LIMIT)
 
 
-def _planned(bag: Bag, found: Survey, pieces: tuple[Piece, ...]) -> tuple[Plan, Matrix]:
+def _planned(
+    bag: Bag, found: Survey, schema: Schema | None, pieces: tuple[Piece, ...]
+) -> tuple[Plan, Matrix]:
+    """`schema` has the categories in their order, once that is learned."""
     matrix, values, weights = joined(pieces)
     targets = Targets(values, found.classes)
     weights = read_weights(weights, len(values))
     batch = bag._next_batch(found.schema, targets, weights, bag._tree_spec())
-    return Plan(found.schema, targets, batch), matrix
+    if schema is None:
+        schema, earlier = found.schema, bag._schema if bag._resumes else None
+    else:
+        matrix, earlier = recoded(matrix, found.schema, schema), schema
+    matrix, schema = cross_fitted(matrix, schema, earlier, targets, batch.draws.weights)
+    return Plan(schema, targets, batch), matrix
+
+
+def _ordered_schema(job: Parcel, *pieces: Piece) -> Schema:
+    bag, found = job.open()
+    return _planned(bag, found, None, pieces)[0].schema
 
 
 def _grow(job: Parcel, trees: range, *pieces: Piece) -> tuple[Model, Batch | None]:
     """The trees, and with the first of them the model's record of how it was drawn."""
-    bag, found, n_shares = job.open()
-    plan, matrix = _planned(bag, found, pieces)
+    bag, found, schema, n_shares = job.open()
+    plan, matrix = _planned(bag, found, schema, pieces)
     dataset = plan.rank(matrix, thread_count(None))
     del matrix
     batch = plan.batch
@@ -107,7 +125,7 @@ def _grow(job: Parcel, trees: range, *pieces: Piece) -> tuple[Model, Batch | Non
 
 
 def _finish(job: Parcel, *pieces: Piece) -> Any:
-    bag, found, grown = job.open()
-    plan, matrix = _planned(bag, found, pieces)
+    bag, found, schema, grown = job.open()
+    plan, matrix = _planned(bag, found, schema, pieces)
     bag._finish(plan, grown, matrix)
     return bag
