@@ -73,7 +73,10 @@ def test_each_of_several_outputs_is_learned():
     X, codes, _ = make_rows(100, effect=0)
     X, y = X[["shop"]], np.column_stack([codes % 2, codes % 5 * 1e6])
     forest = rboost.RandomForestRegressor(20, random_state=0).fit(X[:N_TRAINING], y[:N_TRAINING])
-    assert r2_score(y[N_TRAINING:], forest.predict(X[N_TRAINING:]), multioutput=None).min() > 0.9
+    assert (
+        r2_score(y[N_TRAINING:], forest.predict(X[N_TRAINING:]), multioutput="raw_values").min()
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize(("n_levels", "effect"), [(1000, 0), (1000, 1.5), (25, 0), (100, 1.5)])

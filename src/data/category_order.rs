@@ -12,13 +12,17 @@ use crate::runtime::{Control, derive_seed, memory};
 use std::ops::Range;
 
 const FOLDS: usize = 5;
-/// More classes or outputs are projected at random onto this many dimensions.
+/// Profiles are whole multiples of one over this, so that rounding does not part equal ones.
+const GRID: f64 = (1 << 24) as f64;
+/// From this many classes or outputs on, they are projected at random onto as many dimensions.
 const MOST_DIMENSIONS: usize = 16;
 /// The least and most rows of the overall mean that are added to each category.
-const PRIOR_ROWS: [f64; 2] = [1.0, 20.0];
+const PRIOR_ROWS: [f64; 2] = [1e-12, 20.0];
 /// A category stands for itself once no one label can move it far: between these counts of rows,
 /// from where a tenth of its mean is noise.
 const OWN_ROWS: [f64; 2] = [50.0, 300.0];
+/// Smaller categories give no order unless they differ by this many standard errors more than noise.
+const SIGNIFICANCE: f64 = 1.5;
 
 pub struct CategoryOrder {
     /// The codes, in their new order.
@@ -50,18 +54,26 @@ pub fn order_categories(
         codes.len() == target.n_rows() && codes.len() == weights.len(),
         "the codes, the target and the weights differ in length"
     );
-    let vectors = TargetVectors::new(target);
-    let width = vectors.width;
-    memory::ensure_room(32 * codes.len() + (128 + 48 * width).saturating_mul(n_categories))?;
+    let category_bytes = 128 + 48 * target.n_columns().min(MOST_DIMENSIONS);
+    memory::ensure_room(64 * codes.len() + category_bytes * n_categories)?;
     let (rows, code_of) = number_rows(codes, n_categories, weights)?;
     let mut stand_ins = codes.to_vec();
     if rows.is_empty() {
         return Ok(CategoryOrder { order: code_of, stand_ins });
     }
+    let vectors = TargetVectors::new(target, &rows);
+    let width = vectors.width;
     let all = Sums::of(rows.iter(), n_categories, &vectors);
-    let (mean, noise_rows) = (all.overall_mean(), all.noise_rows());
+    let mean = all.overall_mean();
+    let Anova { noise_rows, z_score } = all.anova(vectors.freedom());
     let prior_rows = noise_rows.clamp(PRIOR_ROWS[0], PRIOR_ROWS[1]);
     let own_rows = (10.0 * noise_rows).clamp(OWN_ROWS[0], OWN_ROWS[1]);
+    let stands_for_itself = |category: usize| all.effective_rows(category) >= own_rows;
+    if !(z_score > SIGNIFICANCE || (0..n_categories).any(stands_for_itself)) {
+        // All that is left to split on is whether the value is missing.
+        rows.iter().for_each(|row| stand_ins[row.index as usize] = code_of[0] as f32);
+        return Ok(CategoryOrder { order: code_of, stand_ins });
+    }
     let profiles = all.profiles(&mean, prior_rows);
     let mut order: Vec<u32> = (0..n_categories as u32).collect();
     let tree = Bisection::new(&mut order, 0, &profiles, &all.weights, &vec![1.0; width], control)?;
@@ -72,7 +84,7 @@ pub fn order_categories(
         let nearest: Vec<_> = profiles.chunks(width).map(|profile| tree.nearest(profile)).collect();
         for row in rows.iter().filter(|row| row.fold == fold) {
             let category = row.category as usize;
-            if all.effective_rows(category) >= own_rows {
+            if stands_for_itself(category) {
                 continue;
             }
             // Both ends of a run of equal profiles get rows, so that cuts fall beside the run.
@@ -114,25 +126,40 @@ fn number_rows(
     Ok((rows, code_of))
 }
 
-/// Each row's target as a short vector: its values, or indicators of its classes.
+/// Each row's target as a short vector: its standardised values, or indicators of its classes.
 struct TargetVectors<'a> {
     target: &'a Target,
     width: usize,
-    is_binary: bool,
-    is_projected: bool,
+    /// Per output of values, its mean and one over its standard deviation.
+    standards: Vec<[f64; 2]>,
 }
 
 impl<'a> TargetVectors<'a> {
-    fn new(target: &'a Target) -> Self {
+    fn new(target: &'a Target, rows: &[Row]) -> Self {
+        let n_outputs = target.widths.len();
+        let standard = |y: &[f64], output: usize| {
+            let mean_of = |term: &dyn Fn(f64) -> f64| {
+                let value = |row: &Row| y[row.index as usize * n_outputs + output];
+                rows.iter().map(|row| row.weight * term(value(row))).sum::<f64>()
+                    / rows.len() as f64
+            };
+            let mean = mean_of(&|value| value);
+            let variance = mean_of(&|value| (value - mean) * (value - mean));
+            [mean, if variance.is_normal() { 1.0 / variance.sqrt() } else { 0.0 }]
+        };
+        let standards = match target.truth() {
+            Truth::Values(y) => (0..n_outputs).map(|output| standard(y, output)).collect(),
+            Truth::Classes(_) => Vec::new(),
+        };
         // The second of two classes tells all.
-        let is_binary = target.widths[..] == [2];
-        let n_columns = target.n_columns();
-        Self {
-            target,
-            is_binary,
-            is_projected: n_columns > MOST_DIMENSIONS,
-            width: if is_binary { 1 } else { n_columns.min(MOST_DIMENSIONS) },
-        }
+        let width = if target.widths[..] == [2] { 1 } else { target.n_columns() };
+        Self { target, width: width.min(MOST_DIMENSIONS), standards }
+    }
+
+    /// The dimensions in which the vectors can vary apart.
+    fn freedom(&self) -> usize {
+        let n_sums = if self.standards.is_empty() { self.target.widths.len() } else { 0 };
+        (self.target.n_columns() - n_sums).clamp(1, self.width)
     }
 
     #[inline]
@@ -141,19 +168,21 @@ impl<'a> TargetVectors<'a> {
         out.fill(0.0);
         for output in 0..n_outputs {
             let at = row * n_outputs + output;
-            // Values are measured from the first row's, so that an offset costs no precision.
             let (column, value) = match self.target.truth() {
-                Truth::Classes(labels) if self.is_binary => (0, labels[at].into()),
+                Truth::Classes(labels) if self.width == 1 => (0, labels[at].into()),
                 Truth::Classes(labels) => (labels[at] as usize, 1.0),
-                Truth::Values(y) => (output, y[at] - y[output]),
+                Truth::Values(y) => {
+                    let [mean, scale] = self.standards[output];
+                    (output, (y[at] - mean) * scale)
+                }
             };
-            if self.is_projected {
+            if self.width < MOST_DIMENSIONS {
+                out[column] += value;
+            } else {
                 let signs = derive_seed(1, column);
                 for (bit, out) in out.iter_mut().enumerate() {
                     *out += if signs >> bit & 1 == 1 { value } else { -value };
                 }
-            } else {
-                out[column] += value;
             }
         }
     }
@@ -167,6 +196,15 @@ struct Sums {
     vectors: Vec<f64>,
     /// Of the vectors' squared lengths, over all categories.
     squares: f64,
+}
+
+/// A one-way analysis of variance.
+struct Anova {
+    /// The variance within the categories over that between them. With this many rows, half of a
+    /// category's mean is noise.
+    noise_rows: f64,
+    /// How far the categories' means spread beyond what noise would give.
+    z_score: f64,
 }
 
 impl Sums {
@@ -202,9 +240,7 @@ impl Sums {
         mean
     }
 
-    /// The variance within the categories over that between them, by one-way analysis of variance.
-    /// With this many rows, half of a category's mean is noise.
-    fn noise_rows(&self) -> f64 {
+    fn anova(&self, freedom: usize) -> Anova {
         let (total, mean) = (self.weights.iter().sum::<f64>(), self.overall_mean());
         let (mut explained, mut count) = (0.0, 0.0);
         for (sum, &weight) in self.vectors.chunks(self.width).zip(&self.weights) {
@@ -216,14 +252,17 @@ impl Sums {
         let within = (self.squares - explained).max(0.0) / (total - count);
         let excess = explained - total * dot(&mean, &mean) - (count - 1.0) * within;
         let between = excess / (total - dot(&self.weights, &self.weights) / total);
-        if between > 0.0 { within / between } else { f64::INFINITY }
+        Anova {
+            noise_rows: if between > 0.0 { within / between } else { f64::INFINITY },
+            z_score: excess / (within * (2.0 * (count - 1.0) / freedom as f64).sqrt()),
+        }
     }
 
     fn profiles(&self, mean: &[f64], prior_rows: f64) -> Vec<f64> {
         let mut profiles = self.vectors.clone();
         for (profile, weight) in profiles.chunks_mut(self.width).zip(&self.weights) {
             add_scaled(profile, mean, -weight);
-            profile.iter_mut().for_each(|sum| *sum /= weight + prior_rows);
+            profile.iter_mut().for_each(|sum| *sum = (*sum / (weight + prior_rows) * GRID).round());
         }
         profiles
     }
@@ -256,8 +295,7 @@ impl Bisection {
         let profile = |category: u32| &profiles[category as usize * width..][..width];
         let weight = |category: u32| weights[category as usize] + 1.0;
         let axis = main_axis(categories.iter().map(|&at| (profile(at), weight(at))), outer_axis);
-        // Single precision, so that rounding in the sums does not part equal profiles.
-        let place = |category: u32| f64::from(dot(profile(category), &axis) as f32);
+        let place = |category: u32| dot(profile(category), &axis);
         categories.sort_by(|&a, &b| place(a).total_cmp(&place(b)));
         let points: Vec<_> = categories.iter().map(|&at| (place(at), weight(at))).collect();
         let Some(middle) = best_cut(&points) else {
