@@ -220,3 +220,30 @@ def refit_during_predictions(name):
 @pytest.mark.parametrize("name", ENSEMBLES)
 def test_a_prediction_during_a_refit_is_that_of_one_fit(name):
     run_isolated(refit_during_predictions, name)
+
+
+def explain_a_deep_tree():
+    X, y = sparse.eye_array(4000, format="csr"), np.arange(4000.0)
+    tree = rboost.DecisionTreeRegressor(n_jobs=2).fit(X, y)
+    assert tree.get_depth() == 3999
+    cap_memory(2**30)
+    found = tree.explain(X[::32])
+    assert_allclose(found.values.sum(axis=1) + found.base_values, y[::32], atol=1e-7)
+
+
+@linux_only
+def test_a_deep_tree_is_explained_in_bounded_memory():
+    run_isolated(explain_a_deep_tree)
+
+
+def fit_many_levels_and_classes():
+    shops = np.arange(200_000) % 100_000
+    X, y = shops[:, np.newaxis], shops % 10_000
+    cap_memory(2**29)
+    tree = DecisionTreeClassifier(max_depth=3, categorical_features=[0]).fit(X, y)
+    assert tree.get_n_leaves() >= 4
+
+
+@linux_only
+def test_many_levels_and_classes_take_memory_by_the_rows():
+    run_isolated(fit_many_levels_and_classes)

@@ -2,6 +2,7 @@
 
 import io
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -120,6 +121,23 @@ def interrupt_a_prediction(n_jobs):
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_a_prediction(n_jobs):
     run_isolated(interrupt_a_prediction, n_jobs)
+
+
+def predict_during_an_endless_fit():
+    X, y, _ = make_problem("gini", 5000)
+    forest = RandomForestClassifier(20, n_jobs=2).fit(X, y)
+    expected = forest.predict_proba(X)
+    endless = RandomForestClassifier(4, bootstrap=False, n_jobs=2)
+    fitting = threading.Thread(target=endless.fit, args=chain(2_000_000), daemon=True)
+    fitting.start()
+    for _ in range(20):
+        fitting.join(0.05)
+        assert_array_equal(forest.predict_proba(X), expected)
+    os._exit(0 if fitting.is_alive() else 1)
+
+
+def test_a_prediction_does_not_wait_for_a_fit_in_another_thread():
+    run_isolated(predict_during_an_endless_fit)
 
 
 def fit_again_after_forks(generations, expected=None):

@@ -22,7 +22,7 @@ const PRIOR_ROWS: [f64; 2] = [1e-12, 20.0];
 /// from where a tenth of its mean is noise.
 const OWN_ROWS: [f64; 2] = [50.0, 300.0];
 /// Smaller categories give no order unless they differ by this many standard errors more than noise.
-const SIGNIFICANCE: f64 = 1.5;
+const SIGNIFICANCE: f64 = 2.5;
 
 pub struct CategoryOrder {
     /// The codes, in their new order.

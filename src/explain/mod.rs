@@ -1,6 +1,7 @@
 //! Why a model predicts what it does.
 
 mod importance;
+mod path;
 mod quadrature;
 mod shap;
 
