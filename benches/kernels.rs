@@ -5,11 +5,12 @@ use ndarray::Array2;
 use rboost::bagging::{Sampling, SamplingSettings, grow_forest};
 use rboost::boosting::{Booster, BoosterSettings};
 use rboost::criterion::Criterion;
-use rboost::data::{Dataset, Matrix, Target, View, Weights};
+use rboost::data::{Dataset, Target, Weights};
+use rboost::grow::TreeSettings;
+use rboost::matrix::{Matrix, View};
 use rboost::predict::Predictor;
 use rboost::runtime::{Control, Random};
 use rboost::split::Tuning;
-use rboost::tree::TreeSettings;
 
 const N_ROWS: usize = 20_000;
 const N_FEATURES: usize = 16;
@@ -32,7 +33,8 @@ fn kernels(harness: &mut Harness) {
         (settings.split.max_features, settings.split.tuning) = (4, tuning);
         grow_forest(&dataset, &target, &settings, &sampling, 0, 0..n_trees, control).unwrap()
     };
-    let no_masks = Tuning { mask_work: 0, mask_blocks: 0, twig_rows: 0, ..Tuning::default() };
+    let no_masks =
+        Tuning { mask_work: 0, mask_blocks: 0, small_subtree_rows: 0, ..Tuning::default() };
     harness.bench_function("grow a tree", |timer| timer.iter(|| grow(Tuning::default(), 1)));
     harness
         .bench_function("grow a tree, histograms only", |timer| timer.iter(|| grow(no_masks, 1)));

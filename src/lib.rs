@@ -1,15 +1,14 @@
-//! Exact decision trees, forests and boosting. A module imports only from those above it.
+//! Exact decision trees, forests and boosting. A module imports only from those above it, so all
+//! that comes before `data` serves a fitted model without any training code.
 
 pub mod error;
 
 #[macro_use]
 pub mod runtime;
 
-pub mod data;
+pub mod matrix;
 
 pub mod criterion;
-
-pub mod split;
 
 pub mod tree;
 
@@ -17,12 +16,21 @@ pub mod model;
 
 pub mod predict;
 
+pub mod explain;
+
+pub mod data;
+
+pub mod stats;
+
+pub mod split;
+
+pub mod grow;
+
 pub mod objective;
 
 pub mod bagging;
-pub mod boosting;
 
-pub mod explain;
+pub mod boosting;
 
 #[cfg(feature = "python")]
 mod python;

@@ -6,13 +6,13 @@ mod sampling;
 pub use out_of_bag::{out_of_bag, permutation_importance};
 pub use sampling::{Sampling, SamplingSettings, Stream};
 
-use crate::criterion::Task;
 use crate::data::{Dataset, Target};
 use crate::error::Result;
+use crate::grow::{Grower, TreeSettings};
 use crate::model::{Member, Model};
 use crate::require;
 use crate::runtime::{Control, memory, parallel};
-use crate::tree::{Grower, TreeSettings};
+use crate::stats::Task;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,7 +28,7 @@ pub fn grow_forest(
 ) -> Result<Model> {
     let (weights, weight_unit) = sampling.row_weights();
     let task = Task {
-        truth: target.truth(),
+        labels: target.labels(),
         widths: &target.widths,
         weights,
         weight_unit,

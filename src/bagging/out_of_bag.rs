@@ -1,8 +1,9 @@
 //! What each tree says of the rows that it did not draw.
 
 use super::{Sampling, Stream};
-use crate::data::{Matrix, Target, Truth};
+use crate::data::{Labels, Target};
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::model::Model;
 use crate::predict::{Predictor, Reader, check_width};
 use crate::require;
@@ -96,12 +97,12 @@ pub fn permutation_importance(
                 let mut end = 0;
                 let of_output = |(output, &width): (usize, &u32)| {
                     end += width as usize;
-                    match target.truth() {
-                        Truth::Classes(labels) => f64::from(u8::from(
+                    match target.labels() {
+                        Labels::Classes(classes) => f64::from(u8::from(
                             values.argmax(leaf, end - width as usize..end)
-                                != labels[row * n_outputs + output] as usize,
+                                != classes[row * n_outputs + output] as usize,
                         )),
-                        Truth::Values(y) => {
+                        Labels::Values(y) => {
                             let mut miss = y[row * n_outputs + output] * target.unit;
                             values.for_each(leaf, |column, value| {
                                 miss -= if column == output { value } else { 0.0 }

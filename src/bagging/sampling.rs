@@ -4,10 +4,10 @@
 //! to min(λ, 1), and gives each draw the weight max(λ, 1). So heavy rows count more without being
 //! drawn every time, and every row is out of bag for a third of the trees or more.
 
-use crate::data::{Target, Truth, Weights};
+use crate::data::{Labels, Target, Weights};
 use crate::error::Result;
 use crate::require;
-use crate::runtime::{Lottery, Random, derive_seed};
+use crate::runtime::{AliasTable, Random, derive_seed};
 
 /// A member's independent sources of randomness.
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub struct Sampling {
     weights: Weights,
     /// The rows of positive weight, and their chances if those differ.
     eligible: Vec<u32>,
-    lottery: Option<Lottery>,
+    alias_table: Option<AliasTable>,
     pub n_draws: usize,
 }
 
@@ -69,7 +69,7 @@ impl Sampling {
             .filter(|(_, weight)| **weight > 0.0)
             .map(|(row, _)| row)
             .collect();
-        let (mut expected, mut lottery) = (eligible.len() as f64, None);
+        let (mut expected, mut alias_table) = (eligible.len() as f64, None);
         if bootstrap {
             let mean = weights.values.iter().sum::<f64>() / expected;
             let chances: Vec<f64> = eligible
@@ -83,12 +83,13 @@ impl Sampling {
                 .for_each(|weight| *weight = (*weight / mean).max(1.0));
             weights.unit = 1.0;
             expected = chances.iter().sum();
-            lottery = chances.iter().any(|&chance| chance < 1.0).then(|| Lottery::new(&chances));
+            alias_table =
+                chances.iter().any(|&chance| chance < 1.0).then(|| AliasTable::new(&chances));
         }
         let n_draws = ((row_share * expected + 1e-9) as usize)
             .clamp(1, if bootstrap { usize::MAX } else { eligible.len() });
         crate::error::Limit::ROWS.check(n_draws)?;
-        Ok(Self { settings, n_features, weights, eligible, lottery, n_draws })
+        Ok(Self { settings, n_features, weights, eligible, alias_table, n_draws })
     }
 
     pub fn n_features(&self) -> usize {
@@ -103,10 +104,10 @@ impl Sampling {
     /// The weights that the rows were given, up to a common factor.
     pub fn given_weights(&self) -> Vec<f64> {
         let mut weights = self.weights.values.clone();
-        if let Some(lottery) = &self.lottery {
+        if let Some(alias_table) = &self.alias_table {
             self.eligible
                 .iter()
-                .zip(&lottery.chances)
+                .zip(&alias_table.chances)
                 .for_each(|(&row, chance)| weights[row as usize] *= chance);
         }
         weights
@@ -119,8 +120,8 @@ impl Sampling {
         if self.settings.bootstrap {
             let is_everyone = len == self.weights.values.len();
             for _ in 0..self.n_draws {
-                let at = match &self.lottery {
-                    Some(lottery) => lottery.draw(&mut random),
+                let at = match &self.alias_table {
+                    Some(alias_table) => alias_table.draw(&mut random),
                     None => random.below(len),
                 };
                 visit(if is_everyone { at } else { self.eligible[at] as usize });
@@ -144,16 +145,18 @@ impl Sampling {
                 weights[row] += 256.0;
             }
         });
-        vectorized!(_ => for ((own, &count), weight) in weights.iter_mut().zip(&counts).zip(&self.weights.values) {
+        vectorized!(|_| for ((own, &count), weight) in
+            weights.iter_mut().zip(&counts).zip(&self.weights.values)
+        {
             *own = (*own + f64::from(count)) * weight;
         });
-        if let Some((target, Truth::Classes(labels))) =
-            target.filter(|_| self.settings.balance).map(|own| (own, own.truth()))
+        if let Some((target, Labels::Classes(classes))) =
+            target.filter(|_| self.settings.balance).map(|own| (own, own.labels()))
         {
             let mut totals = vec![0.0; target.n_columns()];
-            let rows = labels.chunks(target.widths.len());
-            rows.clone().zip(&*weights).for_each(|(labels, weight)| {
-                labels.iter().for_each(|&class| totals[class as usize] += weight)
+            let rows = classes.chunks(target.widths.len());
+            rows.clone().zip(&*weights).for_each(|(classes, weight)| {
+                classes.iter().for_each(|&class| totals[class as usize] += weight)
             });
             let mut rest = &mut totals[..];
             for totals in
@@ -166,8 +169,8 @@ impl Sampling {
                     .filter(|total| **total > 0.0)
                     .for_each(|total| *total = even / *total);
             }
-            rows.zip(weights).for_each(|(labels, weight)| {
-                labels.iter().for_each(|&class| *weight *= totals[class as usize])
+            rows.zip(weights).for_each(|(classes, weight)| {
+                classes.iter().for_each(|&class| *weight *= totals[class as usize])
             });
         }
     }

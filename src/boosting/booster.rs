@@ -3,14 +3,16 @@
 use super::fit::sum_by_slot;
 use super::temperature::{Reading, TemperatureScaler};
 use super::{BoosterSettings, Fit, Outputs, Rule, Step, Stop, Training, rule_named};
-use crate::criterion::Task;
-use crate::data::{Dataset, Matrix, Target, Truth};
+use crate::data::{Dataset, Labels, Target};
 use crate::error::Result;
+use crate::grow::{Grower, TreeSettings};
+use crate::matrix::Matrix;
 use crate::model::{Combine, Link, Member, Model};
 use crate::predict::Predictor;
 use crate::require;
 use crate::runtime::{Control, derive_seed, math, memory};
-use crate::tree::{Grower, Table, Tree, TreeSettings};
+use crate::stats::Task;
+use crate::tree::{Table, Tree};
 use std::sync::Arc;
 
 /// With a learning rate above 1, a loss this many times the first one ends the fit.
@@ -126,9 +128,9 @@ impl Booster {
         while self.stop.is_none() && self.n_rounds() < last {
             control.check()?;
             let place = self.prepare();
-            let (truth, width, weights) = self.rule.task(&self.training, place);
+            let (labels, width, weights) = self.rule.task(&self.training, place);
             let task = Task {
-                truth,
+                labels,
                 widths: &[width],
                 weights,
                 weight_unit: self.training.weights.unit,
@@ -145,11 +147,12 @@ impl Booster {
                 grower.grow(&task, None, derive_seed(self.training.seed, self.members.len()))?;
             grower.find_leaves(&tree, &task, &mut leaves);
             if self.scaler.is_some() {
-                tree.weight_unit = (1.0 / tree.weights.iter().sum::<f64>()).min(f64::MAX);
+                tree.training.weight_unit =
+                    (1.0 / tree.training.weights.iter().sum::<f64>()).min(f64::MAX);
             }
             let mut step = self.rule.weigh(&self.training, place, &fit_of(&tree, &leaves))?;
             if is_monotonic {
-                step.keep_monotonic(tree.values(), &tree.weights);
+                step.keep_monotonic(tree.values(), &tree.training.weights);
             }
             let Step { weight, outputs, error, stop } = step;
             let mut table = None;
@@ -249,11 +252,11 @@ impl Booster {
     }
 
     /// The next member's task.
-    pub fn task(&mut self) -> Result<(Truth<'_>, &[f64], f64)> {
+    pub fn task(&mut self) -> Result<(Labels<'_>, &[f64], f64)> {
         require!(self.stop.is_none(), "boosting has stopped");
         let place = self.prepare();
-        let (truth, _, weights) = self.rule.task(&self.training, place);
-        Ok((truth, weights, self.training.target.unit))
+        let (labels, _, weights) = self.rule.task(&self.training, place);
+        Ok((labels, weights, self.training.target.unit))
     }
 
     /// Takes a member fitted to `task`, and returns its weight and what its groups add.
@@ -267,7 +270,7 @@ impl Booster {
         let (place, n_rows, n_groups) = (self.prepare(), self.training.n_rows(), outputs.n_rows());
         let own_groups: Vec<u32> =
             groups.map_or_else(|| (0..n_groups as u32).collect(), <[u32]>::to_vec);
-        let (truth, width, row_weights) = self.rule.task(&self.training, place);
+        let (labels, width, row_weights) = self.rule.task(&self.training, place);
         let width = width as usize;
         require!(
             own_groups.len() == n_rows
@@ -285,9 +288,9 @@ impl Booster {
         for (row, &group) in
             own_groups.iter().enumerate().filter(|&(row, _)| row_weights[row] > 0.0)
         {
-            let (column, value) = match truth {
-                Truth::Classes(labels) => (labels[row] as usize, 1.0),
-                Truth::Values(values) => (0, values[row] * self.training.target.unit),
+            let (column, value) = match labels {
+                Labels::Classes(classes) => (classes[row] as usize, 1.0),
+                Labels::Values(values) => (0, values[row] * self.training.target.unit),
             };
             shares.values[group as usize * width + column] +=
                 value * row_weights[row] / weights[group as usize];
@@ -385,7 +388,7 @@ fn fit_of<'a>(tree: &'a Tree, leaves: &'a [u32]) -> Fit<'a> {
     Fit {
         groups: leaves,
         outputs: tree.values(),
-        weights: &tree.weights,
+        weights: &tree.training.weights,
         shares: &tree.fitted,
         is_per_row: false,
     }

@@ -3,7 +3,7 @@
 
 use super::distribution::{Distribution, MOST_EXPONENT};
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::Result;
 use crate::require;
 use crate::runtime::{math, memory};
@@ -31,7 +31,7 @@ pub struct Groups<'a> {
     pub masses: Vec<f64>,
     /// Per row.
     pub of_row: &'a [u32],
-    pub labels: &'a [u32],
+    pub classes: &'a [u32],
     pub weights: &'a [f64],
     pub given_weights: &'a [f64],
 }
@@ -81,8 +81,8 @@ impl Confidence {
         Ok(Self { formula, distributions, sides: is_split_up.then(Vec::new) })
     }
 
-    fn labels<'a>(sides: &'a Option<Vec<u32>>, training: &'a Training) -> &'a [u32] {
-        sides.as_deref().unwrap_or(training.labels())
+    fn classes<'a>(sides: &'a Option<Vec<u32>>, training: &'a Training) -> &'a [u32] {
+        sides.as_deref().unwrap_or(training.classes())
     }
 }
 
@@ -102,28 +102,29 @@ impl Rule for Confidence {
     fn prepare(&mut self, training: &Training, place: usize) {
         if let Some(sides) = &mut self.sides {
             sides.clear();
-            sides.extend(training.labels().iter().map(|&label| u32::from(label as usize == place)));
+            sides
+                .extend(training.classes().iter().map(|&label| u32::from(label as usize == place)));
         }
     }
 
-    fn task<'a>(&'a self, training: &'a Training, place: usize) -> (Truth<'a>, u32, &'a [f64]) {
+    fn task<'a>(&'a self, training: &'a Training, place: usize) -> (Labels<'a>, u32, &'a [f64]) {
         let width = if self.formula.is_binary { 2 } else { training.n_classes() as u32 };
         (
-            Truth::Classes(Self::labels(&self.sides, training)),
+            Labels::Classes(Self::classes(&self.sides, training)),
             width,
             &self.distributions[place].weights,
         )
     }
 
     fn weigh(&mut self, training: &Training, place: usize, fit: &Fit) -> Result<Step> {
-        let (labels, given_weights, total) =
-            (Self::labels(&self.sides, training), &training.weights.values, fit.total_weight());
+        let (classes, given_weights, total) =
+            (Self::classes(&self.sides, training), &training.weights.values, fit.total_weight());
         let groups = (!fit.is_per_row).then(|| {
             let masses = fit.weights.iter().map(|weight| weight / total).collect();
             Groups {
                 masses,
                 of_row: fit.groups,
-                labels,
+                classes,
                 weights: &self.distributions[place].weights,
                 given_weights,
             }
@@ -133,7 +134,7 @@ impl Rule for Confidence {
             n_rows: training.n_weighted,
             groups,
         })?;
-        let error = fit.error(&fit.votes(), labels, given_weights);
+        let error = fit.error(&fit.votes(), classes, given_weights);
         let stop = if error == 0.0 {
             Some(Stop::PerfectFit)
         } else {
@@ -150,7 +151,7 @@ impl Rule for Confidence {
         table: &Table,
         weight: f64,
     ) {
-        let labels = Self::labels(&self.sides, training);
+        let classes = Self::classes(&self.sides, training);
         let width = table.width.max(2);
         let mut factors: Vec<f64> = match table.width {
             1 => table.values.iter().flat_map(|odds| [odds / 2.0, -odds / 2.0]).collect(),
@@ -162,7 +163,7 @@ impl Rule for Confidence {
         math::exp_all(&mut factors);
         self.distributions[place].reweigh(|rows, weights| {
             for ((weight, &group), &label) in
-                weights.iter_mut().zip(&groups[rows.clone()]).zip(&labels[rows])
+                weights.iter_mut().zip(&groups[rows.clone()]).zip(&classes[rows])
             {
                 *weight *= factors[group as usize * width + label as usize];
             }

@@ -33,7 +33,7 @@ impl Fit<'_> {
 
     /// The weighted share of wrong votes. It is 0 only if no row of positive `given` weight is
     /// wrong, however far that row's weight has fallen since.
-    pub fn error(&self, votes: &[u32], labels: &[u32], given: &[f64]) -> f64 {
+    pub fn error(&self, votes: &[u32], classes: &[u32], given: &[f64]) -> f64 {
         let mut wrong = 0.0;
         for (group, (&vote, weight)) in votes.iter().zip(self.weights).enumerate() {
             self.shares.for_each(group, |class, share| {
@@ -43,7 +43,7 @@ impl Fit<'_> {
         let is_wrong = |((&group, &label), &weight): ((&u32, &u32), &f64)| {
             votes[group as usize] != label && weight > 0.0
         };
-        if wrong > 0.0 || self.groups.iter().zip(labels).zip(given).any(is_wrong) {
+        if wrong > 0.0 || self.groups.iter().zip(classes).zip(given).any(is_wrong) {
             (wrong / self.total_weight()).max(f64::MIN_POSITIVE)
         } else {
             0.0

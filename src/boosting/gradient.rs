@@ -3,7 +3,7 @@
 
 use super::fit::sum_by_slot;
 use super::{BoosterSettings, Fit, Outputs, Record, Rule, Step, Training};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::Result;
 use crate::model::Link;
 use crate::objective::{Evaluation, Objective, Renewal};
@@ -190,7 +190,7 @@ impl Rule for Gradient {
         parallel::for_row_blocks(&mut self.targets, 1, |rows, targets| {
             let gradients = &gradients[rows.start * n_outputs + place..];
             if n_outputs == 1 {
-                vectorized!(_ => for (target, gradient) in targets.iter_mut().zip(gradients) {
+                vectorized!(|_| for (target, gradient) in targets.iter_mut().zip(gradients) {
                     *target = 0.0 - gradient;
                 })
             } else {
@@ -203,8 +203,8 @@ impl Rule for Gradient {
         self.plateau_rows.iter().for_each(|&row| self.targets[row] /= 2.0);
     }
 
-    fn task<'a>(&'a self, _: &'a Training, _: usize) -> (Truth<'a>, u32, &'a [f64]) {
-        (Truth::Values(&self.targets), 1, &self.weights)
+    fn task<'a>(&'a self, _: &'a Training, _: usize) -> (Labels<'a>, u32, &'a [f64]) {
+        (Labels::Values(&self.targets), 1, &self.weights)
     }
 
     fn distribution<'a>(&'a self, training: &'a Training, _: usize) -> &'a [f64] {

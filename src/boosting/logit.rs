@@ -2,7 +2,7 @@
 
 use super::fit::sum_by_slot;
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::Result;
 use crate::objective::{Evaluation, LogLoss, Objective};
 use crate::runtime::parallel;
@@ -58,9 +58,13 @@ impl Rule for Logit {
                 let first = rows.start * n_outputs + place;
                 let terms = gradients[first..].iter().zip(&hessians[first..]);
                 let rows = (responses.iter_mut().zip(weights))
-                    .zip(training.labels()[rows.clone()].iter().zip(&given[rows]));
+                    .zip(training.classes()[rows.clone()].iter().zip(&given[rows]));
                 if n_outputs == 1 {
-                    vectorized!(_ => for (((response, weight), (label, given)), (gradient, hessian)) in rows.zip(terms) {
+                    vectorized!(|_| for (
+                        ((response, weight), (label, given)),
+                        (gradient, hessian),
+                    ) in rows.zip(terms)
+                    {
                         (*response, *weight) = task(*gradient, *hessian, *label, *given);
                     })
                 } else {
@@ -74,8 +78,8 @@ impl Rule for Logit {
         );
     }
 
-    fn task<'a>(&'a self, _: &'a Training, _: usize) -> (Truth<'a>, u32, &'a [f64]) {
-        (Truth::Values(&self.responses), 1, &self.weights)
+    fn task<'a>(&'a self, _: &'a Training, _: usize) -> (Labels<'a>, u32, &'a [f64]) {
+        (Labels::Values(&self.responses), 1, &self.weights)
     }
 
     fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {

@@ -23,7 +23,7 @@ pub use booster::{Booster, Record};
 pub use temperature::{Reading, best_sharpness};
 pub use training::BoosterSettings;
 
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::{Error, Result};
 use crate::model::{Combine, Link};
 use crate::objective;
@@ -104,7 +104,7 @@ trait Rule: Send + Sync {
     fn prepare(&mut self, _: &Training, _place: usize) {}
 
     /// The task's targets, how many columns they have, and the rows' weights.
-    fn task<'a>(&'a self, training: &'a Training, place: usize) -> (Truth<'a>, u32, &'a [f64]);
+    fn task<'a>(&'a self, training: &'a Training, place: usize) -> (Labels<'a>, u32, &'a [f64]);
 
     /// How much each row matters to the member, if the task's weights are only a sample of that.
     fn distribution<'a>(&'a self, training: &'a Training, place: usize) -> &'a [f64] {

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 pub const FORMULA: Formula = Formula { is_binary: true, is_timid: true, scores };
 
 fn scores(evidence: &Evidence) -> Result<Vec<f64>> {
-    let Some(Groups { masses, of_row, labels, weights, given_weights }) = &evidence.groups else {
+    let Some(Groups { masses, of_row, classes, weights, given_weights }) = &evidence.groups else {
         return Err(Error::Invalid("modest needs a member's predicted classes".into()));
     };
     // Only boosting's own factor is inverted, so that a weight of 2 is the same as two rows.
@@ -16,7 +16,7 @@ fn scores(evidence: &Evidence) -> Result<Vec<f64>> {
     let inverted = sum_by_slot(
         2 * masses.len(),
         of_row.len(),
-        |row| (2 * of_row[row] + labels[row]) as usize,
+        |row| (2 * of_row[row] + classes[row]) as usize,
         inverse,
     );
     let total = inverted.iter().sum::<f64>();

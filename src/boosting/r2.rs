@@ -3,10 +3,10 @@
 
 use super::distribution::{Distribution, MOST_EXPONENT};
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::{Error, Result};
 use crate::model::{Combine, Link};
-use crate::runtime::{Lottery, Random, derive_seed, math};
+use crate::runtime::{AliasTable, Random, derive_seed, math};
 use crate::tree::Table;
 
 #[derive(Clone, Copy)]
@@ -63,14 +63,15 @@ impl Rule for R2 {
         // Rows of weight 0 take no part in the draw, so that they change nothing.
         let (rows, chances): (Vec<usize>, Vec<f64>) =
             self.distribution.weights.iter().copied().enumerate().filter(|row| row.1 > 0.0).unzip();
-        let (lottery, mut random) =
-            (Lottery::new(&chances), Random::new(derive_seed(!training.seed, training.round)));
+        let (alias_table, mut random) =
+            (AliasTable::new(&chances), Random::new(derive_seed(!training.seed, training.round)));
         self.draws.fill(0.0);
-        (0..training.n_weighted).for_each(|_| self.draws[rows[lottery.draw(&mut random)]] += 1.0);
+        (0..training.n_weighted)
+            .for_each(|_| self.draws[rows[alias_table.draw(&mut random)]] += 1.0);
     }
 
-    fn task<'a>(&'a self, training: &'a Training, _: usize) -> (Truth<'a>, u32, &'a [f64]) {
-        (training.target.truth(), 1, &self.draws)
+    fn task<'a>(&'a self, training: &'a Training, _: usize) -> (Labels<'a>, u32, &'a [f64]) {
+        (training.target.labels(), 1, &self.draws)
     }
 
     fn distribution<'a>(&'a self, _: &'a Training, _: usize) -> &'a [f64] {

@@ -3,7 +3,7 @@
 
 use super::distribution::{Distribution, MOST_EXPONENT};
 use super::{Fit, Outputs, Record, Rule, Step, Stop, Training};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::Result;
 use crate::runtime::math::{exp, ln};
 use crate::tree::Table;
@@ -17,13 +17,13 @@ impl Samme {
 }
 
 impl Rule for Samme {
-    fn task<'a>(&'a self, training: &'a Training, _: usize) -> (Truth<'a>, u32, &'a [f64]) {
-        (training.target.truth(), training.n_classes() as u32, &self.0.weights)
+    fn task<'a>(&'a self, training: &'a Training, _: usize) -> (Labels<'a>, u32, &'a [f64]) {
+        (training.target.labels(), training.n_classes() as u32, &self.0.weights)
     }
 
     fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {
         let (votes, n_classes) = (fit.votes(), training.n_classes() as f64);
-        let error = fit.error(&votes, training.labels(), &training.weights.values);
+        let error = fit.error(&votes, training.classes(), &training.weights.values);
         let vote_for = |error: f64| {
             training.learning_rate * (ln((1.0 - error) / error) + ln((n_classes - 1.0).max(1.0)))
         };
@@ -55,20 +55,20 @@ impl Rule for Samme {
         table: &Table,
         weight: f64,
     ) {
-        let (labels, n_classes) = (training.labels(), training.n_classes());
+        let (classes, n_classes) = (training.classes(), training.n_classes());
         let vote = |group| if n_classes == 2 { usize::from(table.values[group] > 0.0) } else { table.argmax(group, 0..n_classes) } as u32;
         let votes: Vec<u32> = (0..table.n_rows()).map(vote).collect();
         // Changing the fewer rows leaves less to count again for the next tree.
         let sample = (0..groups.len()).step_by(groups.len() / 64 + 1);
         let few_are_wrong =
-            3 * sample.clone().filter(|&row| votes[groups[row] as usize] != labels[row]).count()
+            3 * sample.clone().filter(|&row| votes[groups[row] as usize] != classes[row]).count()
                 < 2 * sample.count();
         let exponent = weight.min(MOST_EXPONENT);
         let exponents = if few_are_wrong { [0.0, exponent] } else { [-exponent, 0.0] };
         let factors = exponents.map(exp);
         self.0.reweigh(|rows, weights| {
             for ((weight, &group), &label) in
-                weights.iter_mut().zip(&groups[rows.clone()]).zip(&labels[rows])
+                weights.iter_mut().zip(&groups[rows.clone()]).zip(&classes[rows])
             {
                 *weight *= factors[usize::from(votes[group as usize] != label)];
             }

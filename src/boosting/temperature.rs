@@ -7,7 +7,7 @@
 
 use super::Training;
 use super::training::SMOOTHING;
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::objective::{LogLoss, Objective, Rows};
 use crate::runtime::math::{self, exp, ln};
 use std::f64::consts::LN_2;
@@ -29,7 +29,7 @@ pub struct Reading {
 pub struct TemperatureScaler {
     objective: LogLoss,
     rows: Vec<usize>,
-    labels: Vec<u32>,
+    classes: Vec<u32>,
     /// Each class has its share of the training weight.
     weights: Vec<f64>,
     cap: f64,
@@ -44,13 +44,13 @@ pub struct TemperatureScaler {
 
 impl TemperatureScaler {
     pub fn new(training: &Training, is_timid: bool) -> Self {
-        let (n_classes, all_labels, given) =
-            (training.n_classes(), training.labels(), &training.weights.values);
+        let (n_classes, all_classes, given) =
+            (training.n_classes(), training.classes(), &training.weights.values);
         let weighted = || (0..given.len()).filter(|&row| given[row] > 0.0);
         let (mut totals, mut counts) = (vec![0.0; n_classes], vec![0; n_classes]);
         for row in weighted() {
-            totals[all_labels[row] as usize] += given[row];
-            counts[all_labels[row] as usize] += 1;
+            totals[all_classes[row] as usize] += given[row];
+            counts[all_classes[row] as usize] += 1;
         }
         // A rare class is sampled more densely.
         let least_rows = (SAMPLE / 2).div_ceil(n_classes);
@@ -59,15 +59,15 @@ impl TemperatureScaler {
         let (mut waits, mut sampled) = (vec![0; n_classes], vec![0.0; n_classes]);
         let mut rows = Vec::new();
         for row in weighted() {
-            let class = all_labels[row] as usize;
+            let class = all_classes[row] as usize;
             if waits[class] == 0 {
                 (waits[class], sampled[class]) = (strides[class], sampled[class] + given[row]);
                 rows.push(row);
             }
             waits[class] -= 1;
         }
-        let (labels, total): (Vec<u32>, f64) =
-            (rows.iter().map(|&row| all_labels[row]).collect(), math::sum(&totals));
+        let (classes, total): (Vec<u32>, f64) =
+            (rows.iter().map(|&row| all_classes[row]).collect(), math::sum(&totals));
         let weight = |(&row, &label): (&usize, &u32)| {
             given[row] / sampled[label as usize] * (totals[label as usize] / total)
         };
@@ -75,9 +75,9 @@ impl TemperatureScaler {
         let imbalance = if second > 0.0 { 1.0 + ln(first / second) } else { 0.0 };
         Self {
             objective: LogLoss { n_classes, smoothing: SMOOTHING },
-            weights: rows.iter().zip(&labels).map(weight).collect(),
+            weights: rows.iter().zip(&classes).map(weight).collect(),
             rows,
-            labels,
+            classes,
             floor: if is_timid { 1e-3 } else { 1.0 },
             cap: imbalance.max(3.0 + ln((n_classes.max(2) - 1) as f64)),
             prior_loss: -totals.iter().map(|own| own / total * ln(own / total)).sum::<f64>(),
@@ -107,7 +107,7 @@ impl TemperatureScaler {
         // The excess changes slowly, so it is fitted again each time the rounds grow by an eighth.
         let loss = n_rounds.is_multiple_of((n_rounds / 8).max(1).next_power_of_two()).then(|| {
             let scores: Vec<f64> = self.scores(training).flatten().map(|own| own / least).collect();
-            let rows = Rows { truth: Truth::Classes(&self.labels), scores: &scores };
+            let rows = Rows { labels: Labels::Classes(&self.classes), scores: &scores };
             let enough = 0.9 * self.prior_loss;
             let (sharpness, loss) =
                 best_sharpness(&self.objective, rows, &self.weights, &training.base, enough);
@@ -126,7 +126,7 @@ impl TemperatureScaler {
             ([odds], 2) => usize::from(*odds > 0.0),
             _ => math::argmax(scores),
         };
-        let rows = self.scores(training).zip(&self.labels).zip(&self.weights);
+        let rows = self.scores(training).zip(&self.classes).zip(&self.weights);
         rows.filter(|((own, label), _)| class(own) != **label as usize).map(|row| row.1).sum()
     }
 

@@ -76,7 +76,7 @@ impl Training {
 
     pub fn check_target(&self, has_classes: bool) -> Result<()> {
         require!(
-            self.labels().is_empty() != has_classes,
+            self.classes().is_empty() != has_classes,
             "this boosting rule needs {}",
             if has_classes { "classes" } else { "values" }
         );
@@ -101,17 +101,17 @@ impl Training {
     }
 
     /// Empty for a target of values.
-    pub fn labels(&self) -> &[u32] {
-        self.target.truth().labels()
+    pub fn classes(&self) -> &[u32] {
+        self.target.labels().classes()
     }
 
     /// Empty for a target of classes.
     pub fn values(&self) -> &[f64] {
-        self.target.truth().values()
+        self.target.labels().values()
     }
 
     pub fn rows(&self) -> Rows<'_> {
-        Rows { truth: self.target.truth(), scores: &self.scores }
+        Rows { labels: self.target.labels(), scores: &self.scores }
     }
 
     /// The objective's terms at the current scores.
@@ -138,7 +138,7 @@ impl Training {
             }
         };
         let rows =
-            self.scores.chunks(self.n_outputs()).zip(self.labels()).zip(&self.weights.values);
+            self.scores.chunks(self.n_outputs()).zip(self.classes()).zip(&self.weights.values);
         rows.filter(|(_, weight)| **weight > 0.0).map(|(row, _)| deficit(row)).fold(0.0, f64::max)
     }
 

@@ -108,26 +108,31 @@ impl Group {
 
     /// Adds each row's cell to its bin of each feature. `complete` must follow.
     #[inline(always)]
-    pub fn tally<const L: usize>(&self, counts: &mut [[i64; L]], rows: &[u32], cells: &[[i64; L]]) {
+    pub fn accumulate<const L: usize>(
+        &self,
+        sums: &mut [[i64; L]],
+        rows: &[u32],
+        cells: &[[i64; L]],
+    ) {
         match self.width {
-            1 => self.add_rows(counts, rows, cells, 1),
-            2 => self.add_rows(counts, rows, cells, 2),
-            3 => self.add_rows(counts, rows, cells, 3),
-            4 => self.add_rows(counts, rows, cells, 4),
-            5 => self.add_rows(counts, rows, cells, 5),
-            width => self.add_rows(counts, rows, cells, width),
+            1 => self.add_rows(sums, rows, cells, 1),
+            2 => self.add_rows(sums, rows, cells, 2),
+            3 => self.add_rows(sums, rows, cells, 3),
+            4 => self.add_rows(sums, rows, cells, 4),
+            5 => self.add_rows(sums, rows, cells, 5),
+            width => self.add_rows(sums, rows, cells, width),
         }
     }
 
     /// Fills in the common bins, so that each feature's add up to `total`.
     #[inline(always)]
-    pub fn complete<const L: usize>(&self, counts: &mut [[i64; L]], total: [i64; L]) {
-        counts[..SPARE_BINS].fill([0; L]);
+    pub fn complete<const L: usize>(&self, sums: &mut [[i64; L]], total: [i64; L]) {
+        sums[..SPARE_BINS].fill([0; L]);
         for own in &self.features {
             let Some(common) = own.common.map(usize::from) else { continue };
-            let counts = &mut counts[own.offset..][..own.tops.len()];
-            counts[common] = [0; L];
-            counts[common] = counts
+            let sums = &mut sums[own.offset..][..own.tops.len()];
+            sums[common] = [0; L];
+            sums[common] = sums
                 .iter()
                 .fold(total, |rest, bin| std::array::from_fn(|lane| rest[lane] - bin[lane]));
         }
@@ -136,19 +141,19 @@ impl Group {
     #[inline(always)]
     fn add_rows<const L: usize>(
         &self,
-        counts: &mut [[i64; L]],
+        sums: &mut [[i64; L]],
         rows: &[u32],
         cells: &[[i64; L]],
         width: usize,
     ) {
-        assert!(counts.len() >= self.n_bins);
+        assert!(sums.len() >= self.n_bins);
         let is_far = size_of_val(&self.by_row[..]) > 2 * gather::FAR_BYTES;
         let ahead = rows.get(gather::AHEAD..).filter(|_| is_far).unwrap_or_default();
         let mut add = always_inline!(|row: u32, cell: [i64; L]| {
             for &bin in &self.by_row[row as usize * width..row as usize * width + width] {
                 debug_assert!(usize::from(bin) < self.n_bins);
                 // SAFETY: `Group::new` writes only bins below `n_bins`, and both are private.
-                let sums = unsafe { counts.get_unchecked_mut(usize::from(bin)) };
+                let sums = unsafe { sums.get_unchecked_mut(usize::from(bin)) };
                 // The spare bins may overflow.
                 *sums = std::array::from_fn(|lane| sums[lane].wrapping_add(cell[lane]));
             }

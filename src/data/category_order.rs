@@ -5,7 +5,7 @@
 //! the overall mean. A row must not be placed by its own label, so it trains as a *stand-in*: the
 //! category whose profile is nearest to what the other folds say of the row's own category.
 
-use super::{Target, Truth};
+use super::{Labels, Target};
 use crate::error::{Limit, Result};
 use crate::require;
 use crate::runtime::{Control, derive_seed, memory};
@@ -63,7 +63,7 @@ pub fn order_categories(
     }
     let vectors = TargetVectors::new(target, &rows);
     let width = vectors.width;
-    let all = Sums::of(rows.iter(), n_categories, &vectors);
+    let all = CategorySums::of(rows.iter(), n_categories, &vectors);
     let mean = all.overall_mean();
     let Anova { noise_rows, z_score } = all.anova(vectors.freedom());
     let prior_rows = noise_rows.clamp(PRIOR_ROWS[0], PRIOR_ROWS[1]);
@@ -79,7 +79,8 @@ pub fn order_categories(
     let tree = Bisection::new(&mut order, 0, &profiles, &all.weights, &vec![1.0; width], control)?;
     for fold in 0..FOLDS as u8 {
         control.check()?;
-        let others = Sums::of(rows.iter().filter(|row| row.fold != fold), n_categories, &vectors);
+        let others =
+            CategorySums::of(rows.iter().filter(|row| row.fold != fold), n_categories, &vectors);
         let profiles = others.profiles(&mean, prior_rows);
         let nearest: Vec<_> = profiles.chunks(width).map(|profile| tree.nearest(profile)).collect();
         for row in rows.iter().filter(|row| row.fold == fold) {
@@ -147,9 +148,9 @@ impl<'a> TargetVectors<'a> {
             let variance = mean_of(&|value| (value - mean) * (value - mean));
             [mean, if variance.is_normal() { 1.0 / variance.sqrt() } else { 0.0 }]
         };
-        let standards = match target.truth() {
-            Truth::Values(y) => (0..n_outputs).map(|output| standard(y, output)).collect(),
-            Truth::Classes(_) => Vec::new(),
+        let standards = match target.labels() {
+            Labels::Values(y) => (0..n_outputs).map(|output| standard(y, output)).collect(),
+            Labels::Classes(_) => Vec::new(),
         };
         // The second of two classes tells all.
         let width = if target.widths[..] == [2] { 1 } else { target.n_columns() };
@@ -168,10 +169,10 @@ impl<'a> TargetVectors<'a> {
         out.fill(0.0);
         for output in 0..n_outputs {
             let at = row * n_outputs + output;
-            let (column, value) = match self.target.truth() {
-                Truth::Classes(labels) if self.width == 1 => (0, labels[at].into()),
-                Truth::Classes(labels) => (labels[at] as usize, 1.0),
-                Truth::Values(y) => {
+            let (column, value) = match self.target.labels() {
+                Labels::Classes(classes) if self.width == 1 => (0, classes[at].into()),
+                Labels::Classes(classes) => (classes[at] as usize, 1.0),
+                Labels::Values(y) => {
                     let [mean, scale] = self.standards[output];
                     (output, (y[at] - mean) * scale)
                 }
@@ -189,7 +190,7 @@ impl<'a> TargetVectors<'a> {
 }
 
 /// Weighted sums over some rows, per category.
-struct Sums {
+struct CategorySums {
     width: usize,
     weights: Vec<f64>,
     squared_weights: Vec<f64>,
@@ -207,7 +208,7 @@ struct Anova {
     z_score: f64,
 }
 
-impl Sums {
+impl CategorySums {
     fn of<'a>(rows: impl Iterator<Item = &'a Row>, n_categories: usize, y: &TargetVectors) -> Self {
         let width = y.width;
         let mut sums = Self {

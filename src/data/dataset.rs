@@ -1,7 +1,8 @@
 //! A matrix ranked once, for all the trees and rounds of a fit.
 
-use super::{Bins, DenseRanks, Levels, Matrix, Real, SparseRanks, View};
+use super::{Bins, DenseRanks, Levels, SparseRanks};
 use crate::error::{Limit, Result};
+use crate::matrix::{Matrix, Real, View};
 use crate::require;
 use crate::runtime::{Control, parallel};
 use std::sync::OnceLock;

@@ -1,9 +1,9 @@
 //! The ranks of a dense matrix, each column in the fewest bytes that hold it.
 
 use super::Levels;
-use super::Real;
 use super::rank::Ranker;
 use crate::error::Result;
+use crate::matrix::Real;
 use crate::runtime::{Control, buffers, gather, memory, parallel};
 use ndarray::{ArrayView2, s};
 use std::sync::OnceLock;
@@ -15,13 +15,13 @@ const CACHED_BYTES: usize = 600 << 10;
 
 pub struct DenseRanks {
     n_rows: usize,
-    columns: Vec<Column>,
+    columns: Vec<RankColumn>,
     row_bytes: usize,
     /// A row-major copy, which keeps a small node's whole subtree in cache.
     by_row: OnceLock<Vec<u8>>,
 }
 
-struct Column {
+struct RankColumn {
     bytes: Vec<u8>,
     width: usize,
     offset_in_row: usize,
@@ -48,7 +48,7 @@ impl DenseRanks {
             let rank = |values| {
                 control.check()?;
                 let (levels, ranks) = ranker.rank(values);
-                Ok((Column::new(ranks, levels.count())?, levels))
+                Ok((RankColumn::new(ranks, levels.count())?, levels))
             };
             values.chunks(n_rows).map(rank).collect::<Result<Vec<_>>>()
         };
@@ -57,7 +57,7 @@ impl DenseRanks {
         Ok((Self::of_columns(n_rows, columns), levels))
     }
 
-    fn of_columns(n_rows: usize, mut columns: Vec<Column>) -> Self {
+    fn of_columns(n_rows: usize, mut columns: Vec<RankColumn>) -> Self {
         let mut row_bytes = 0;
         for column in &mut columns {
             column.offset_in_row = row_bytes;
@@ -75,7 +75,7 @@ impl DenseRanks {
                 let ranks = buffers::scratch(ranks, rows.len());
                 self.gather(feature, &rows, ranks);
                 ranks.iter_mut().for_each(|rank| *rank = table[*rank as usize]);
-                Column::new(ranks, u32::MAX).map(Some)
+                RankColumn::new(ranks, u32::MAX).map(Some)
             })?;
         let columns =
             self.columns.drain(..).zip(changed).map(|(old, new)| new.unwrap_or(old)).collect();
@@ -145,13 +145,13 @@ impl DenseRanks {
 
     /// For reading many features of up to `N` rows.
     #[inline(always)]
-    pub fn few<const N: usize>(&self, rows: &[u32]) -> Few<'_, N> {
+    pub fn few<const N: usize>(&self, rows: &[u32]) -> FewRows<'_, N> {
         let by_row = self.by_row.get().map(|table| &table[..]);
         let (mut starts, stride) = ([0; N], if by_row.is_some() { self.row_bytes } else { 1 });
         for (start, &row) in starts.iter_mut().zip(rows) {
             *start = (row as usize).min(self.n_rows - 1) * stride;
         }
-        Few { columns: &self.columns, by_row, starts }
+        FewRows { columns: &self.columns, by_row, starts }
     }
 
     /// Writes the ranks of each feature in turn.
@@ -192,14 +192,14 @@ impl DenseRanks {
     }
 }
 
-pub struct Few<'a, const N: usize> {
-    columns: &'a [Column],
+pub struct FewRows<'a, const N: usize> {
+    columns: &'a [RankColumn],
     by_row: Option<&'a [u8]>,
     /// Where each row starts in `by_row`; or, without that, the rows.
     starts: [usize; N],
 }
 
-impl<const N: usize> Few<'_, N> {
+impl<const N: usize> FewRows<'_, N> {
     /// The feature's rank of the row at a position.
     #[inline(always)]
     pub fn ranks(&self, feature: usize) -> impl Fn(usize) -> u32 {
@@ -223,7 +223,7 @@ unsafe fn read_word(bytes: &[u8], at: usize) -> u32 {
     u32::from_le(unsafe { bytes.as_ptr().add(at).cast::<u32>().read_unaligned() })
 }
 
-impl Column {
+impl RankColumn {
     /// The bits of a word that hold a rank.
     #[inline(always)]
     fn mask(&self) -> u32 {

@@ -5,7 +5,7 @@
 //! 31-bit float, rounded up, and raised further only where that would merge two values. A node
 //! whose values lie too close for that to be accurate looks them up after all.
 
-use super::Real;
+use crate::matrix::Real;
 use crate::runtime::gather::prefetch;
 
 /// Lists up to this long stay in cache.

@@ -1,4 +1,4 @@
-//! The caller's arrays, and the ranked form that training reads.
+//! What training reads: the columns as ranks, the target and the weights.
 
 mod ahead;
 mod bins;
@@ -6,9 +6,7 @@ mod category_order;
 mod dataset;
 mod dense;
 mod levels;
-mod matrix;
 mod rank;
-mod real;
 mod rounding;
 mod sparse;
 mod target;
@@ -19,8 +17,6 @@ pub use category_order::{CategoryOrder, order_categories};
 pub use dataset::{Dataset, Storage};
 pub use dense::DenseRanks;
 pub use levels::Levels;
-pub use matrix::{Csr, Matrix, View};
 pub use rank::MISSING;
-pub use real::Real;
 pub use sparse::{Entry, SparseRanks};
-pub use target::{Target, Truth, Weights};
+pub use target::{Labels, Target, Weights};

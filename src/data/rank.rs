@@ -1,6 +1,7 @@
 //! Replaces a column by dense ranks: 1 for its smallest value, 2 for the next, 0 for NaN.
 
-use super::{Levels, Real, rounding};
+use super::{Levels, rounding};
+use crate::matrix::Real;
 use crate::runtime::{buffers::scratch, cpu, math};
 use fearless_simd::{f32x16, prelude::*, u32x16};
 
@@ -27,7 +28,7 @@ impl Ranker {
     pub const BYTES_PER_VALUE: usize = 48;
 
     pub fn rank<T: Real>(&mut self, values: &[T]) -> (Levels, &[u32]) {
-        let (low, high, whole) = survey(values);
+        let (low, high, whole) = range_of(values);
         self.distinct.clear();
         if low > high {
             scratch(&mut self.ranks, values.len()).fill(MISSING);
@@ -46,7 +47,7 @@ impl Ranker {
     /// Whole numbers in a narrow range need no sort.
     fn count<T: Real>(&mut self, values: &[T], low: f64, span: usize) {
         let ranks = scratch(&mut self.ranks, values.len());
-        vectorized!(_ => for (slot, &value) in ranks.iter_mut().zip(values) {
+        vectorized!(|_| for (slot, &value) in ranks.iter_mut().zip(values) {
             let value: f64 = value.into();
             *slot = if value.is_nan() { MISSING } else { math::round(value - low + 1.0) as u32 };
         });
@@ -56,12 +57,12 @@ impl Ranker {
     /// Counts the values below each, as float32. Fails if that merges two of them, or would
     /// be slower than a sort.
     fn compare<T: Real>(&mut self, values: &[T]) -> bool {
-        if values.len() > MOST_COMPARED || !vectorized!(simd => cpu::is_wide(simd)) {
+        if values.len() > MOST_COMPARED || !vectorized!(|simd| cpu::is_wide(simd)) {
             return false;
         }
         let (len, padded) = (values.len(), values.len().next_multiple_of(16));
         let (keys, ranks) = (scratch(&mut self.keys, padded), scratch(&mut self.ranks, padded));
-        vectorized!(simd => {
+        vectorized!(|simd| {
             keys.iter_mut().zip(values).for_each(|(key, &value)| *key = value.into() as f32);
             let whole = padded / 64 * 64;
             count_below::<_, 4>(simd, &keys[..len], &keys[..whole], ranks);
@@ -175,8 +176,8 @@ fn count_below<S: Simd, const N: usize>(simd: S, all: &[f32], keys: &[f32], out:
 }
 
 /// The lowest and highest value, NaN aside, and whether all are whole numbers.
-fn survey<T: Real>(values: &[T]) -> (f64, f64, bool) {
-    let (low, high, fractional) = vectorized!(_ => {
+fn range_of<T: Real>(values: &[T]) -> (f64, f64, bool) {
+    let (low, high, fractional) = vectorized!(|_| {
         let (mut low, mut high, mut fractional) = (i64::MAX, i64::MIN, 0);
         for &value in values {
             let value: f64 = value.into();

@@ -2,8 +2,8 @@
 
 use super::Levels;
 use super::rank::Ranker;
-use super::{Csr, Real};
 use crate::error::Result;
+use crate::matrix::{Csr, Real};
 use crate::runtime::{Control, memory, parallel};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -14,12 +14,12 @@ pub struct Entry {
     pub rank: u32,
 }
 
-struct Lists {
+struct EntryLists {
     starts: Vec<usize>,
     entries: Vec<Entry>,
 }
 
-impl Lists {
+impl EntryLists {
     #[inline]
     fn get(&self, list: usize) -> &[Entry] {
         &self.entries[self.starts[list]..self.starts[list + 1]]
@@ -43,8 +43,8 @@ impl Lists {
 }
 
 pub struct SparseRanks {
-    columns: Lists,
-    rows: Lists,
+    columns: EntryLists,
+    rows: EntryLists,
     zero_ranks: Vec<u32>,
 }
 
@@ -140,12 +140,16 @@ impl SparseRanks {
 }
 
 /// The non-zero entries by row; each entry's `rank` is the position of its value for now.
-fn read_rows<T: Real>(x: Csr<T>, rows: Option<&[u32]>, n_rows: usize) -> Result<(Lists, Vec<f64>)> {
+fn read_rows<T: Real>(
+    x: Csr<T>,
+    rows: Option<&[u32]>,
+    n_rows: usize,
+) -> Result<(EntryLists, Vec<f64>)> {
     let n_stored = x.values.len();
     crate::require!(u32::try_from(n_stored).is_ok(), "X has more than 2**32 stored entries");
     memory::ensure_room(x.n_columns * 128)?;
     let mut values = memory::with_capacity(n_stored)?;
-    let mut by_row = Lists { starts: vec![0], entries: memory::with_capacity(n_stored)? };
+    let mut by_row = EntryLists { starts: vec![0], entries: memory::with_capacity(n_stored)? };
     for at in 0..n_rows {
         x.for_each(rows.map_or(at, |rows| rows[at] as usize), |column, value| {
             if value != T::default() {

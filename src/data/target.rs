@@ -7,17 +7,17 @@ use std::sync::Arc;
 
 /// What a tree learns, one entry per row and output.
 #[derive(Clone, Copy)]
-pub enum Truth<'a> {
+pub enum Labels<'a> {
     /// Each label is a column of the model: the outputs' classes stand side by side.
     Classes(&'a [u32]),
     Values(&'a [f64]),
 }
 
-impl<'a> Truth<'a> {
+impl<'a> Labels<'a> {
     /// Empty for values.
     #[inline]
-    pub fn labels(self) -> &'a [u32] {
-        if let Self::Classes(labels) = self { labels } else { &[] }
+    pub fn classes(self) -> &'a [u32] {
+        if let Self::Classes(classes) = self { classes } else { &[] }
     }
 
     /// Empty for classes.
@@ -62,11 +62,11 @@ impl Target {
         Ok(Self { classes: Vec::new(), values, widths: vec![1; n_outputs].into(), unit })
     }
 
-    pub fn truth(&self) -> Truth<'_> {
+    pub fn labels(&self) -> Labels<'_> {
         if self.values.is_empty() {
-            Truth::Classes(&self.classes)
+            Labels::Classes(&self.classes)
         } else {
-            Truth::Values(&self.values)
+            Labels::Values(&self.values)
         }
     }
 

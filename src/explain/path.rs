@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::model::{Member, Model};
 use crate::predict::Block;
 use crate::runtime::{Control, buffers::scratch};
-use crate::split::{Rule, Split};
 use crate::tree::Node;
+use crate::tree::{Condition, Split};
 use fearless_simd::{f64x8, mask64x8, prelude::*};
 
 /// Rows explained together, one bit of a word each.
@@ -84,18 +84,18 @@ pub struct Path {
 }
 
 impl Path {
-    /// Adds to `values`, which are `[feature][output][vector]`. `rule` has the points and weights.
+    /// Adds to `values`, which are `[feature][output][vector]`. `points` has the points and weights.
     #[inline(always)]
     pub fn explain<S: Simd>(
         &mut self,
         simd: S,
         tree: &WeightedTree,
-        rule: &[(f64, f64)],
+        points: &[(f64, f64)],
         block: Block,
         values: &mut [[f64; 8]],
         control: &Control,
     ) -> Result<()> {
-        self.start(tree, rule, block);
+        self.start(tree, points, block);
         let mut at = 0;
         loop {
             match tree.nodes[at] {
@@ -114,21 +114,21 @@ impl Path {
                 self.ascend(simd, tree.n_outputs, values);
             }
             let Some((child, _, feature, share, rows)) = next else { return Ok(()) };
-            self.descend(simd, feature, share, rows, rule);
+            self.descend(simd, feature, share, rows, points);
             at = child;
         }
     }
 
-    fn start(&mut self, tree: &WeightedTree, rule: &[(f64, f64)], block: Block) {
+    fn start(&mut self, tree: &WeightedTree, points: &[(f64, f64)], block: Block) {
         self.n_vectors = block.n_rows.div_ceil(8);
         self.last_edges.resize(block.width, NONE);
         self.last_sums.resize(tree.n_outputs, NONE);
         self.outputs.drain(..).for_each(|(output, _)| self.last_sums[output] = NONE);
         self.failures.clear();
-        self.failures.extend(rule.iter().map(|(t, _)| -1.0 / (1.0 - t)));
+        self.failures.extend(points.iter().map(|(t, _)| -1.0 / (1.0 - t)));
         // The root's product holds the quadrature weights.
-        let products = scratch(&mut self.products, rule.len() * self.n_vectors);
-        for (products, &(_, weight)) in products.chunks_mut(self.n_vectors).zip(rule) {
+        let products = scratch(&mut self.products, points.len() * self.n_vectors);
+        for (products, &(_, weight)) in products.chunks_mut(self.n_vectors).zip(points) {
             products.fill([weight; 8]);
         }
     }
@@ -147,10 +147,10 @@ impl Path {
         feature: usize,
         share: f64,
         rows: u64,
-        rule: &[(f64, f64)],
+        points: &[(f64, f64)],
     ) {
         let (depth, size) = (self.edges.len(), self.size());
-        let (n_points, n_vectors) = (rule.len(), self.n_vectors);
+        let (n_points, n_vectors) = (points.len(), self.n_vectors);
         let previous = std::mem::replace(&mut self.last_edges[feature], depth);
         let (earlier_share, passed) = self.share_and_rows(previous);
         let edge = *self.edges.push_mut(Edge {
@@ -163,7 +163,7 @@ impl Path {
         let (parent, child) =
             scratch(&mut self.products, (depth + 2) * size)[depth * size..].split_at_mut(size);
         let inverses = scratch(&mut self.inverses, (depth + 1) * n_points);
-        for (point, &(t, _)) in rule.iter().enumerate() {
+        for (point, &(t, _)) in points.iter().enumerate() {
             let undo = if previous == NONE { 1.0 } else { inverses[previous * n_points + point] };
             let failing = edge.share * (1.0 - t);
             inverses[depth * n_points + point] = 1.0 / (failing + t);
@@ -258,8 +258,8 @@ fn by_outcome<S: Simd>(
 #[inline(always)]
 fn rows_going_left(split: Split, block: Block) -> u64 {
     let values = (0..block.n_rows).map(|row| (row, block.get(row, split.feature as usize)));
-    match split.rule {
-        Rule::Threshold(threshold) if !block.has_missing => {
+    match split.condition {
+        Condition::Threshold(threshold) if !block.has_missing => {
             values.map(|(row, value)| u64::from(value <= threshold) << row).sum()
         }
         _ => values.map(|(row, value)| u64::from(split.sends_left(value)) << row).sum(),

@@ -7,8 +7,8 @@
 
 use super::path::{Path, ROWS, WeightedTree};
 use super::quadrature::gauss_legendre;
-use crate::data::Matrix;
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::model::{Combine, Model};
 use crate::predict::{Reader, check_width};
 use crate::require;
@@ -34,10 +34,11 @@ pub fn shap(model: &Model, x: Matrix, control: &Control) -> Result<(Vec<f64>, Ve
             .zip(mean)
             .for_each(|(score, mean)| *score += factor * mean);
     }
-    let mut rules = vec![Vec::new(); 1 + trees.iter().map(|tree| tree.n_points).max().unwrap_or(0)];
+    let mut quadratures =
+        vec![Vec::new(); 1 + trees.iter().map(|tree| tree.n_points).max().unwrap_or(0)];
     for tree in &trees {
-        if rules[tree.n_points].is_empty() {
-            rules[tree.n_points] = gauss_legendre(tree.n_points);
+        if quadratures[tree.n_points].is_empty() {
+            quadratures[tree.n_points] = gauss_legendre(tree.n_points);
         }
     }
     let path_bytes = trees.iter().map(WeightedTree::path_bytes).max().unwrap_or(1);
@@ -55,7 +56,14 @@ pub fn shap(model: &Model, x: Matrix, control: &Control) -> Result<(Vec<f64>, Ve
             let n_vectors = block.n_rows.div_ceil(8);
             let mut sums: Vec<[f64; 8]> = memory::zeroed(n_features * n_outputs, n_vectors)?;
             for tree in &trees {
-                vectorized!(simd => path.explain(simd, tree, &rules[tree.n_points], block, &mut sums, control))?;
+                vectorized!(|simd| path.explain(
+                    simd,
+                    tree,
+                    &quadratures[tree.n_points],
+                    block,
+                    &mut sums,
+                    control
+                ))?;
             }
             for (row, out) in out.chunks_mut(n_features * n_outputs).enumerate() {
                 out.iter_mut()

@@ -7,7 +7,7 @@ use crate::criterion::Criterion;
 use crate::error::{Error, Limit, Result};
 use crate::require;
 use crate::runtime::{memory, parallel};
-use crate::tree::{Table, Tree};
+use crate::tree::{Table, TrainingStats, Tree};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -35,8 +35,13 @@ impl Model {
             Box::new(|member, out| {
                 let tree = &member.tree;
                 out.extend(
-                    [tree.n_leaves(), tree.criterion as usize, tree.n_outputs, member.offset]
-                        .map(|count| count as f64),
+                    [
+                        tree.n_leaves(),
+                        tree.training.criterion as usize,
+                        tree.training.n_outputs,
+                        member.offset,
+                    ]
+                    .map(|count| count as f64),
                 );
                 for table in tables(member) {
                     out.extend(table.map_or([0.0; 2], |table| {
@@ -48,7 +53,11 @@ impl Model {
         add(
             "tree_scales",
             Box::new(|member, out| {
-                out.extend([member.weight, member.tree.weight_unit, member.tree.value_unit])
+                out.extend([
+                    member.weight,
+                    member.tree.training.weight_unit,
+                    member.tree.training.value_unit,
+                ])
             }),
         );
         add(
@@ -60,10 +69,10 @@ impl Model {
         add("thresholds", Box::new(|member, out| extend(out, &member.tree.thresholds)));
         add("code_counts", Box::new(|member, out| extend(out, &member.tree.code_counts)));
         add("codes", Box::new(|member, out| extend(out, &member.tree.codes)));
-        add("n_samples", Box::new(|member, out| extend(out, &member.tree.n_samples)));
-        add("weights", Box::new(|member, out| extend(out, &member.tree.weights)));
-        add("impurities", Box::new(|member, out| extend(out, &member.tree.impurities)));
-        add("recorded", Box::new(|member, out| extend(out, &member.tree.recorded)));
+        add("n_samples", Box::new(|member, out| extend(out, &member.tree.training.n_samples)));
+        add("weights", Box::new(|member, out| extend(out, &member.tree.training.weights)));
+        add("impurities", Box::new(|member, out| extend(out, &member.tree.training.impurities)));
+        add("recorded", Box::new(|member, out| extend(out, &member.tree.training.recorded)));
         for (at, name) in TABLES.into_iter().enumerate() {
             let of_table = |write: fn(&Table, &mut Vec<f64>)| -> Writer {
                 Box::new(move |member, out| {
@@ -118,7 +127,7 @@ impl Model {
             (&name[..], Cursor::new(name, numbers, arrays.get(&format!("{name}_rest"))))
         };
         let mut lists =
-            Lists(arrays.iter().filter(|(name, _)| !is_rest(name)).map(cursor).collect());
+            Cursors(arrays.iter().filter(|(name, _)| !is_rest(name)).map(cursor).collect());
         let [n_features, members_per_round, combine, link] = lists.counts("header")?;
         let link = Link {
             kind: numbered(&LinkKind::NAMED, link, "link")?,
@@ -147,9 +156,9 @@ fn numbered<T: Copy>(named: &[(&str, T)], number: usize, what: &str) -> Result<T
 }
 
 /// An absent list is an empty one.
-struct Lists<'a>(BTreeMap<&'a str, Cursor<'a>>);
+struct Cursors<'a>(BTreeMap<&'a str, Cursor<'a>>);
 
-impl<'a> Lists<'a> {
+impl<'a> Cursors<'a> {
     fn take<T>(
         &mut self,
         name: &str,
@@ -206,18 +215,20 @@ impl<'a> Lists<'a> {
         let tree = Tree {
             thresholds: self.reals("thresholds", (n_leaves - 1).saturating_sub(n_categorical))?,
             codes: self.wholes("codes", code_counts.iter().map(|&count| count as usize).sum())?,
-            n_samples: self.wholes("n_samples", n_leaves)?,
-            weights: self.reals("weights", n_leaves)?,
-            impurities: self.reals("impurities", n_leaves)?,
-            recorded: self.reals("recorded", n_recorded)?,
-            weight_unit: scales[1],
-            value_unit: scales[2],
+            training: TrainingStats {
+                criterion,
+                n_outputs,
+                n_samples: self.wholes("n_samples", n_leaves)?,
+                weights: self.reals("weights", n_leaves)?,
+                impurities: self.reals("impurities", n_leaves)?,
+                recorded: self.reals("recorded", n_recorded)?,
+                weight_unit: scales[1],
+                value_unit: scales[2],
+            },
             nodes,
             code_counts,
             fitted,
             adjusted,
-            criterion,
-            n_outputs,
         };
         Ok(Member { tree: Arc::new(tree), offset, weight: scales[0], table: added.map(Arc::new) })
     }

@@ -4,7 +4,7 @@ use super::Model;
 use crate::error::Result;
 use crate::require;
 use crate::runtime::memory;
-use crate::split::Rule;
+use crate::tree::Condition;
 use crate::tree::Node;
 
 /// What scikit-learn writes for a leaf's children, and for its feature and threshold.
@@ -39,13 +39,13 @@ impl Model {
             impurity: all
                 .impurities
                 .iter()
-                .map(|&own| tree.criterion.unscaled(own, tree.value_unit))
+                .map(|&own| tree.training.criterion.unscaled(own, tree.training.value_unit))
                 .collect(),
             n_node_samples: all.n_samples.into_iter().map(i64::from).collect(),
             weighted_n_node_samples: all
                 .weights
                 .iter()
-                .map(|weight| weight * tree.weight_unit)
+                .map(|weight| weight * tree.training.weight_unit)
                 .collect(),
             depth: tree.depths().into_iter().map(i64::from).collect(),
             output_starts: vec![0],
@@ -64,9 +64,9 @@ impl Model {
                     ([NO_CHILD; 2], UNDEFINED, UNDEFINED as f64, false)
                 }
                 Node::Split { split, right } => {
-                    let threshold = match split.rule {
-                        Rule::Threshold(threshold) => threshold,
-                        Rule::Categories(codes) => {
+                    let threshold = match split.condition {
+                        Condition::Threshold(threshold) => threshold,
+                        Condition::Categories(codes) => {
                             out.categories.extend(codes.iter().copied().map(i64::from));
                             f64::NAN
                         }

@@ -57,17 +57,22 @@ impl Link {
         let least = self.smoothing / self.width(n_scores) as f64;
         match self.kind {
             LinkKind::Identity => out.copy_from_slice(scores),
-            LinkKind::Logistic => vectorized!(simd => {
+            LinkKind::Logistic => vectorized!(|simd| {
                 let (blocks, rest) = scores.as_chunks::<8>();
                 let (outs, last) = out.as_chunks_mut::<16>();
                 let (mut padded, mut spare) = ([0.0; 8], [0.0; 16]);
                 padded[..rest.len()].copy_from_slice(rest);
-                for (block, out) in blocks.iter().chain([&padded]).zip(outs.iter_mut().chain([&mut spare])) {
+                for (block, out) in
+                    blocks.iter().chain([&padded]).zip(outs.iter_mut().chain([&mut spare]))
+                {
                     let score = f64x8::load_array_ref(simd, block);
                     let odds = exp_lanes(score.abs() * -sharpness);
                     let share = f64x8::splat(simd, kept) / (odds + 1.0);
-                    let (likely, unlikely, is_second) = (share + least, odds * share + least, score.simd_gt(0.0));
-                    let (low, high) = is_second.select(unlikely, likely).interleave(is_second.select(likely, unlikely));
+                    let (likely, unlikely, is_second) =
+                        (share + least, odds * share + least, score.simd_gt(0.0));
+                    let (low, high) = is_second
+                        .select(unlikely, likely)
+                        .interleave(is_second.select(likely, unlikely));
                     low.store_slice(&mut out[..8]);
                     high.store_slice(&mut out[8..]);
                 }
@@ -77,12 +82,16 @@ impl Link {
                 // In parts that stay in cache through the three passes.
                 let part = 2048usize.next_multiple_of(n_scores);
                 for (scores, out) in scores.chunks(part).zip(out.chunks_mut(part)) {
-                    vectorized!(_ => for (scores, out) in scores.chunks_exact(n_scores).zip(out.chunks_exact_mut(n_scores)) {
-                                        let largest = math::largest(scores).max(f64::MIN);
-                    out.iter_mut().zip(scores).for_each(|(out, score)| *out = (score - largest) * sharpness);
-                                    });
+                    vectorized!(|_| for (scores, out) in
+                        scores.chunks_exact(n_scores).zip(out.chunks_exact_mut(n_scores))
+                    {
+                        let largest = math::largest(scores).max(f64::MIN);
+                        out.iter_mut()
+                            .zip(scores)
+                            .for_each(|(out, score)| *out = (score - largest) * sharpness);
+                    });
                     math::exp_all(out);
-                    vectorized!(_ => for row in out.chunks_exact_mut(n_scores) {
+                    vectorized!(|_| for row in out.chunks_exact_mut(n_scores) {
                         let scale = kept / math::sum(row);
                         row.iter_mut().for_each(|share| *share = *share * scale + least);
                     });

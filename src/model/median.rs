@@ -1,8 +1,9 @@
 //! Weighted medians of members' predictions: the lowest value at which half the weight is reached.
 
 use crate::runtime::parallel;
+use crate::runtime::quantile::{SLACK, lower_quantile};
 
-const HALF: f64 = 0.5 * (1.0 - crate::criterion::median::SLACK);
+const HALF: f64 = 0.5 * (1.0 - SLACK);
 
 /// For `values` as `[member][row]`. It compares all pairs, for many rows at a time and without a
 /// branch, which beats sorting up to several hundred members.
@@ -15,7 +16,7 @@ pub fn across(values: &[f64], weights: &[f64], medians: &mut [f64]) {
             pairs.clear();
             pairs
                 .extend(values[row..].iter().step_by(n_rows).copied().zip(weights.iter().copied()));
-            *median = crate::criterion::median::quantile(&mut pairs, 0.5);
+            *median = lower_quantile(&mut pairs, 0.5);
         }
         return;
     }
@@ -25,13 +26,19 @@ pub fn across(values: &[f64], weights: &[f64], medians: &mut [f64]) {
             own[..medians.len()].copy_from_slice(&values[start..][..medians.len()]);
         }
         let mut lowest = [f64::INFINITY; ROWS];
-        vectorized!(_ => for candidate in &tile {
+        vectorized!(|_| for candidate in &tile {
             let mut reached = [0.0; ROWS];
             for (other, &weight) in tile.iter().zip(weights) {
-                (0..ROWS).for_each(|row| reached[row] += if other[row] <= candidate[row] { weight } else { 0.0 });
+                (0..ROWS).for_each(|row| {
+                    reached[row] += if other[row] <= candidate[row] { weight } else { 0.0 }
+                });
             }
             for row in 0..ROWS {
-                lowest[row] = if (reached[row] >= half) & (candidate[row] < lowest[row]) { candidate[row] } else { lowest[row] };
+                lowest[row] = if (reached[row] >= half) & (candidate[row] < lowest[row]) {
+                    candidate[row]
+                } else {
+                    lowest[row]
+                };
             }
         });
         medians.copy_from_slice(&lowest[..medians.len()]);

@@ -39,8 +39,13 @@ fn is_whole_below(value: f64, end: f64) -> bool {
 impl Numbers<'_> {
     fn narrowest(values: Vec<f64>) -> Self {
         let (mut misfits, list) = (0u64, &values);
-        vectorized!(_ => for &value in list {
-            let fits = [is_whole_below(value, 256.0), is_whole_below(value, 65536.0), is_whole_below(value, 4294967296.0), f64::from(value as f32) == value];
+        vectorized!(|_| for &value in list {
+            let fits = [
+                is_whole_below(value, 256.0),
+                is_whole_below(value, 65536.0),
+                is_whole_below(value, 4294967296.0),
+                f64::from(value as f32) == value,
+            ];
             misfits |= (0..4).map(|kind| u64::from(!fits[kind]) << kind).sum::<u64>();
         });
         let whole = |value: &f64| crate::runtime::math::round(*value);
@@ -56,7 +61,7 @@ impl Numbers<'_> {
     /// One list, or where nearly all are small whole numbers: bytes, and the rest.
     pub fn pack(values: Vec<f64>) -> (Self, Option<Self>) {
         let is_small = |value: f64| is_whole_below(value, ESCAPE.into());
-        let n_large = vectorized!(_ => values.iter().filter(|&&value| !is_small(value)).count());
+        let n_large = vectorized!(|_| values.iter().filter(|&&value| !is_small(value)).count());
         if n_large == 0 || 3 * n_large > values.len() {
             return (Self::narrowest(values), None);
         }

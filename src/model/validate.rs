@@ -55,7 +55,9 @@ impl Model {
             "a tree's tables differ in width"
         );
         require!(
-            tree.n_outputs > 0 && is_positive(tree.weight_unit) && is_positive(tree.value_unit),
+            tree.training.n_outputs > 0
+                && is_positive(tree.training.weight_unit)
+                && is_positive(tree.training.value_unit),
             "a tree's units are not positive"
         );
         // Each node fills one open place, and a split opens two: no cycle can be written this way.
@@ -81,11 +83,13 @@ impl Model {
             "a split's categories are out of order or out of range"
         );
         require!(
-            all(&tree.weights, is_positive) && tree.weights.iter().sum::<f64>().is_finite(),
+            all(&tree.training.weights, is_positive)
+                && tree.training.weights.iter().sum::<f64>().is_finite(),
             "a leaf's weight is not a positive number"
         );
         require!(
-            all(&tree.impurities, f64::is_finite) && all(&tree.recorded, f64::is_finite),
+            all(&tree.training.impurities, f64::is_finite)
+                && all(&tree.training.recorded, f64::is_finite),
             "an impurity is not finite"
         );
         [Some(&tree.fitted), tree.adjusted.as_ref(), member.table.as_deref()]

@@ -2,15 +2,15 @@
 
 use super::quantile::Quantile;
 use super::{Objective, Renewal, Rows, Terms};
-use crate::data::Truth;
+use crate::data::Labels;
 
 const MEDIAN: Quantile = Quantile { alpha: 0.5 };
 
 pub struct AbsoluteError;
 
 impl Objective for AbsoluteError {
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
-        MEDIAN.initial_scores(truth, weights)
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        MEDIAN.initial_scores(labels, weights)
     }
 
     fn evaluate(&self, rows: Rows, terms: Terms) {

@@ -1,7 +1,7 @@
 //! AdaBoost's loss, for two classes. Its score is half the log-odds of the second.
 
 use super::{LogLoss, Objective, Rows, Terms};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::model::Link;
 use crate::runtime::math;
 
@@ -24,8 +24,8 @@ impl Objective for Exponential {
         0.5
     }
 
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
-        halved(LOG_LOSS.initial_scores(truth, weights))
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        halved(LOG_LOSS.initial_scores(labels, weights))
     }
 
     fn scores_of(&self, probabilities: &[f64]) -> Vec<f64> {
@@ -37,7 +37,7 @@ impl Objective for Exponential {
     }
 
     fn evaluate(&self, rows: Rows, Terms { losses, gradients, hessians }: Terms) {
-        let signs = rows.truth.labels().iter().map(|&label| 1.0 - 2.0 * f64::from(label));
+        let signs = rows.labels.classes().iter().map(|&label| 1.0 - 2.0 * f64::from(label));
         for ((loss, score), sign) in losses.iter_mut().zip(rows.scores).zip(signs.clone()) {
             *loss = (sign * score).min(MOST_EXPONENT);
         }

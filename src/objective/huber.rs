@@ -1,8 +1,8 @@
 //! Huber's loss: squared up to `delta`, the `alpha` quantile of the absolute residuals, then linear.
 
 use super::{Objective, Renewal, Rows, Terms, initial_quantile, weighted_pairs};
-use crate::criterion::median::quantile;
-use crate::data::Truth;
+use crate::data::Labels;
+use crate::runtime::quantile::lower_quantile;
 
 pub struct Huber {
     pub alpha: f64,
@@ -17,13 +17,13 @@ impl Huber {
 }
 
 impl Objective for Huber {
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
-        initial_quantile(truth, weights, 0.5)
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        initial_quantile(labels, weights, 0.5)
     }
 
     fn adapt(&mut self, rows: Rows, weights: &[f64]) -> bool {
         let mut pairs = weighted_pairs(rows.residuals().map(f64::abs), weights);
-        self.delta = quantile(&mut pairs, self.alpha);
+        self.delta = lower_quantile(&mut pairs, self.alpha);
         if self.delta == 0.0 {
             // Most rows are met exactly. The loss would be 0 everywhere, so take the least miss.
             let misses = pairs.iter().map(|pair| pair.0).filter(|&miss| miss > 0.0);
@@ -44,7 +44,7 @@ impl Objective for Huber {
     }
 
     fn renew_leaf(&self, pairs: &mut [(f64, f64)]) -> Renewal {
-        let centre = quantile(pairs, 0.5);
+        let centre = lower_quantile(pairs, 0.5);
         let pull: f64 =
             pairs.iter().map(|(residual, weight)| weight * self.clipped(residual - centre)).sum();
         Renewal { value: centre + pull / pairs.iter().map(|pair| pair.1).sum::<f64>(), centre }

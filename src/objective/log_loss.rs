@@ -1,7 +1,7 @@
 //! The log loss. Two classes have one score, the log-odds of the second; more have one each.
 
 use super::{Objective, Rows, Terms};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::model::Link;
 use crate::runtime::math;
 use std::hint::select_unpredictable;
@@ -22,9 +22,9 @@ impl Objective for LogLoss {
         Link::for_classes(self.n_classes, self.smoothing)
     }
 
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
         let (mut shares, total) = (vec![0.0; self.n_classes], math::sum(weights));
-        for (&label, weight) in truth.labels().iter().zip(weights) {
+        for (&label, weight) in labels.classes().iter().zip(weights) {
             shares[label as usize] += weight;
         }
         shares.iter_mut().for_each(|share| *share /= total);
@@ -54,7 +54,7 @@ impl Objective for LogLoss {
     }
 
     fn evaluate(&self, rows: Rows, Terms { losses, gradients, hessians }: Terms) {
-        let labels = rows.truth.labels();
+        let classes = rows.labels.classes();
         if self.n_classes == 2 {
             const PART: usize = 512;
             let mut shares = [0.0; 2 * PART];
@@ -65,8 +65,10 @@ impl Objective for LogLoss {
                     .iter_mut()
                     .zip(&mut gradients[first..])
                     .zip(&mut hessians[first..]);
-                let rows = shares.as_chunks::<2>().0.iter().zip(&labels[first..]);
-                vectorized!(_ => for (((loss, gradient), hessian), (&[no, yes], &label)) in terms.zip(rows) {
+                let rows = shares.as_chunks::<2>().0.iter().zip(&classes[first..]);
+                vectorized!(|_| for (((loss, gradient), hessian), (&[no, yes], &label)) in
+                    terms.zip(rows)
+                {
                     *loss = select_unpredictable(label == 1, yes, no);
                     *gradient = select_unpredictable(label == 1, -no, yes);
                     *hessian = no * yes;
@@ -74,11 +76,11 @@ impl Objective for LogLoss {
             }
         } else {
             self.link().apply(rows.scores, self.n_classes, 1.0, gradients);
-            vectorized!(_ => for (hessian, share) in hessians.iter_mut().zip(&*gradients) {
+            vectorized!(|_| for (hessian, share) in hessians.iter_mut().zip(&*gradients) {
                 *hessian = share * (1.0 - share);
             });
             for ((loss, shares), &label) in
-                losses.iter_mut().zip(gradients.chunks_exact_mut(self.n_classes)).zip(labels)
+                losses.iter_mut().zip(gradients.chunks_exact_mut(self.n_classes)).zip(classes)
             {
                 *loss = shares[label as usize];
                 shares[label as usize] -= 1.0;

@@ -1,8 +1,8 @@
 //! The pinball loss, whose best constant is the `alpha` quantile.
 
 use super::{Objective, Renewal, Rows, Terms, initial_quantile};
-use crate::criterion::median::quantile;
-use crate::data::Truth;
+use crate::data::Labels;
+use crate::runtime::quantile::lower_quantile;
 
 pub struct Quantile {
     pub alpha: f64,
@@ -18,8 +18,8 @@ impl Quantile {
 }
 
 impl Objective for Quantile {
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
-        initial_quantile(truth, weights, self.alpha)
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        initial_quantile(labels, weights, self.alpha)
     }
 
     fn evaluate(&self, rows: Rows, terms: Terms) {
@@ -31,7 +31,7 @@ impl Objective for Quantile {
     }
 
     fn renew_leaf(&self, pairs: &mut [(f64, f64)]) -> Renewal {
-        let centre = quantile(pairs, self.alpha);
+        let centre = lower_quantile(pairs, self.alpha);
         Renewal { value: centre, centre }
     }
 }

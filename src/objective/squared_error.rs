@@ -1,15 +1,15 @@
 //! The squared error. Its gradients are those of half of it, so that the hessians are 1.
 
 use super::{Objective, Rows, Terms};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::runtime::math;
 
 pub struct SquaredError;
 
 impl Objective for SquaredError {
-    fn initial_scores(&self, truth: Truth, weights: &[f64]) -> Vec<f64> {
+    fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
         let [sum, total] =
-            math::sums([truth.values(), weights], |[value, weight]| [value * weight, weight]);
+            math::sums([labels.values(), weights], |[value, weight]| [value * weight, weight]);
         vec![sum / total]
     }
 

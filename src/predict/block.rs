@@ -1,8 +1,8 @@
 //! Reads a matrix in blocks of rows, in place where it can.
 
 use super::narrow::Narrowing;
-use crate::data::{Matrix, Real, View};
 use crate::error::Result;
+use crate::matrix::{Matrix, Real, View};
 use crate::runtime::memory;
 use ndarray::{ArrayView2, Axis, s};
 use std::ops::Range;
@@ -150,5 +150,7 @@ fn copy_rows<T: Real>(rows: ArrayView2<T>, narrowing: Option<&Narrowing>, out: &
 }
 
 fn has_missing<T: Real>(values: &[T]) -> bool {
-    vectorized!(_ => values.iter().fold(false, |any, value| any | value.partial_cmp(value).is_none()))
+    vectorized!(|_| values
+        .iter()
+        .fold(false, |any, value| any | value.partial_cmp(value).is_none()))
 }

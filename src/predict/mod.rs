@@ -2,19 +2,19 @@
 //!
 //! Threads take blocks of rows, and in every layout a row sums its trees in the same order.
 
+mod binner;
 mod block;
-mod crowns;
-mod ladder;
+mod leaf_values;
 mod narrow;
 mod outputs;
-mod sums;
 mod sweep;
+mod tree_tops;
 mod walk;
 
 pub use block::{Block, Reader};
 
-use crate::data::{Matrix, Real};
 use crate::error::Result;
+use crate::matrix::{Matrix, Real};
 use crate::model::{Combine, Member, Model};
 use crate::require;
 use crate::runtime::{Control, memory, parallel};
@@ -29,7 +29,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 const LEAST_SWEPT: usize = 24;
 
 /// With fewer rows than this, cutting the crowns would cost more than one call saves.
-const LEAST_CROWNED: usize = 2048;
+const LEAST_FOR_TOPS: usize = 2048;
 
 /// A model with its layouts, each made on first use.
 pub struct Predictor {
@@ -76,7 +76,7 @@ trait Layout: Sync {
 struct Buffers {
     leaves: Vec<u32>,
     marks: Vec<u8>,
-    columns: Vec<sweep::Column>,
+    columns: Vec<sweep::ByteColumn>,
 }
 
 /// A block of rows on its way through the trees.
@@ -156,8 +156,8 @@ impl<T: Real> Layouts<T> {
                 self.walk.get_or_init(|| walk)
             }
         };
-        if n_rows >= LEAST_CROWNED && most.min(n_rows / parallel::n_threads()) >= sweep::ROWS {
-            walk.add_crowns(&model.members);
+        if n_rows >= LEAST_FOR_TOPS && most.min(n_rows / parallel::n_threads()) >= sweep::ROWS {
+            walk.add_tree_tops(&model.members);
         }
         Ok((walk, most))
     }

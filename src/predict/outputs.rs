@@ -1,8 +1,8 @@
 //! What callers ask of a model, each as a row-major table.
 
 use super::{Leaves, Predictor, Reader, check_width, mean_scale};
-use crate::data::Matrix;
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::model::{Combine, LinkKind, median};
 use crate::runtime::{Control, buffers::scratch, math, memory, parallel};
 use crate::tree::descend;
@@ -158,7 +158,7 @@ impl Predictor {
         leaves.layout.add_up(model, leaves.block, leaves.buffers, out, leaves.control)?;
         if model.combine == Combine::Mean {
             let divisor = members.len() as f64 * mean_scale(model);
-            vectorized!(_ => out.iter_mut().for_each(|score| *score /= divisor));
+            vectorized!(|_| out.iter_mut().for_each(|score| *score /= divisor));
         }
         Ok(())
     }

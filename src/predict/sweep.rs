@@ -3,16 +3,16 @@
 //! A row's mark is the first leaf below the node that it has reached. In depth-first order, a
 //! split moves the rows that bear its mark and go right to the first leaf of its right child.
 
+use super::binner::ThresholdBinner;
 use super::block::Block;
-use super::ladder::Ladder;
+use super::leaf_values::LeafValues;
 use super::narrow::Narrowing;
-use super::sums::Sums;
 use super::{Buffers, Layout, Visit, add_up_tables};
-use crate::data::Real;
 use crate::error::Result;
+use crate::matrix::Real;
 use crate::model::Model;
 use crate::runtime::{Control, buffers::scratch};
-use crate::split::Rule;
+use crate::tree::Condition;
 use crate::tree::{Node, Tree};
 use fearless_simd::{prelude::*, u8x64, u32x16};
 use std::collections::BTreeMap;
@@ -26,24 +26,24 @@ pub const TOGETHER: usize = 8;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Column(pub [u8; ROWS]);
+pub struct ByteColumn(pub [u8; ROWS]);
 
-impl Default for Column {
+impl Default for ByteColumn {
     fn default() -> Self {
         Self([0; ROWS])
     }
 }
 
 pub struct Sweep<T> {
-    ladders: Vec<Ladder<T>>,
+    binners: Vec<ThresholdBinner<T>>,
     trees: Vec<Vec<Test>>,
     /// Where every tree adds one value to one score.
-    sums: Option<Sums>,
+    leaf_values: Option<LeafValues>,
 }
 
 /// Each byte stands four times in its word, which loads into a vector without a shuffle.
 struct Test {
-    ladder: u32,
+    binner: u32,
     /// A row goes right if its byte, less `shift`, exceeds `limit`. A shift makes NaN the largest.
     shift: u32,
     limit: u32,
@@ -54,7 +54,8 @@ struct Test {
 impl<T: Real> Sweep<T> {
     pub fn new(model: &Model, narrowing: Option<&Narrowing>) -> Option<Self> {
         let trees: Vec<_> = model.members.iter().map(|member| &*member.tree).collect();
-        Self::of_trees(&trees, narrowing).map(|sweep| Self { sums: Sums::new(model), ..sweep })
+        Self::of_trees(&trees, narrowing)
+            .map(|sweep| Self { leaf_values: LeafValues::new(model), ..sweep })
     }
 
     /// `None` if the trees are too large or split on categories, or if walking is quicker.
@@ -66,21 +67,21 @@ impl<T: Real> Sweep<T> {
             }
             n_levels += tree.n_leaves().bit_width() as usize;
             for split in tree.splits().flatten() {
-                let Rule::Threshold(threshold) = split.rule else { return None };
+                let Condition::Threshold(threshold) = split.condition else { return None };
                 by_feature.entry(split.feature).or_default().push(T::at_most(threshold));
             }
         }
-        let (mut ladders, mut first_ladders) = (Vec::new(), BTreeMap::new());
+        let (mut binners, mut first_binners) = (Vec::new(), BTreeMap::new());
         for (&feature, thresholds) in &mut by_feature {
             thresholds.sort_by(|&a, &b| a.into().total_cmp(&b.into()));
             thresholds.dedup();
-            first_ladders.insert(feature, ladders.len());
-            let parts = thresholds.chunks(Ladder::<T>::MOST);
+            first_binners.insert(feature, binners.len());
+            let parts = thresholds.chunks(ThresholdBinner::<T>::MOST);
             let place = Narrowing::place(narrowing, feature) as usize;
-            ladders.extend(parts.map(|part| Ladder::new(place, part)));
+            binners.extend(parts.map(|part| ThresholdBinner::new(place, part)));
         }
         // Climbing a ladder costs about half as much as walking down a level.
-        if ladders.len() > 2 * n_levels {
+        if binners.len() > 2 * n_levels {
             return None;
         }
         let tests = |tree: &&Tree| {
@@ -90,15 +91,16 @@ impl<T: Real> Sweep<T> {
                     mark += 1;
                     continue;
                 };
-                let Rule::Threshold(threshold) = split.rule else { continue };
+                let Condition::Threshold(threshold) = split.condition else { continue };
                 let threshold = T::at_most(threshold);
                 let place = by_feature[&split.feature].partition_point(|&own| own < threshold);
                 let shift = usize::from(!split.missing_left);
                 let repeated = |byte: usize| u32::from_ne_bytes([byte as u8; 4]);
                 tests.push(Test {
-                    ladder: (first_ladders[&split.feature] + place / Ladder::<T>::MOST) as u32,
+                    binner: (first_binners[&split.feature] + place / ThresholdBinner::<T>::MOST)
+                        as u32,
                     shift: repeated(shift),
-                    limit: repeated(place % Ladder::<T>::MOST + 1 - shift),
+                    limit: repeated(place % ThresholdBinner::<T>::MOST + 1 - shift),
                     mark: repeated(mark),
                     right_mark: repeated(mark + (right - at) / 2),
                 });
@@ -106,17 +108,17 @@ impl<T: Real> Sweep<T> {
             tests
         };
         let trees = trees.iter().map(tests).collect();
-        Some(Self { ladders, trees, sums: None })
+        Some(Self { binners, trees, leaf_values: None })
     }
 
-    pub fn n_ladders(&self) -> usize {
-        self.ladders.len()
+    pub fn n_binners(&self) -> usize {
+        self.binners.len()
     }
 
     /// Fills a column for each ladder.
-    pub fn climb<'a>(&self, block: Block, columns: &'a mut [Column]) -> &'a [Column] {
-        vectorized!(simd => for (ladder, bytes) in self.ladders.iter().zip(columns.iter_mut()) {
-            ladder.climb(simd, block, &mut bytes.0);
+    pub fn bin_rows<'a>(&self, block: Block, columns: &'a mut [ByteColumn]) -> &'a [ByteColumn] {
+        vectorized!(|simd| for (binner, bytes) in self.binners.iter().zip(columns.iter_mut()) {
+            binner.bin_rows(simd, block, &mut bytes.0);
         });
         columns
     }
@@ -127,8 +129,8 @@ impl<T: Real> Sweep<T> {
         &self,
         simd: S,
         mut trees: impl Iterator<Item = usize>,
-        columns: &[Column],
-        leaves: &mut [Column; TOGETHER],
+        columns: &[ByteColumn],
+        leaves: &mut [ByteColumn; TOGETHER],
     ) {
         for leaves in leaves.as_chunks_mut().0 {
             let mut tests = || trees.next().map_or(&[][..], |tree| &self.trees[tree]);
@@ -142,8 +144,8 @@ impl<T: Real> Sweep<T> {
 fn find_leaves<S: Simd>(
     simd: S,
     [one, other]: [&[Test]; 2],
-    columns: &[Column],
-    leaves: &mut [Column; 2],
+    columns: &[ByteColumn],
+    leaves: &mut [ByteColumn; 2],
 ) {
     let mut marks = [[u8x64::splat(simd, 0); VECTORS]; 2];
     for at in 0..one.len().max(other.len()) {
@@ -151,7 +153,7 @@ fn find_leaves<S: Simd>(
             let Some(test) = tests.get(at) else { continue };
             let spread =
                 always_inline!(|word: u32| u32x16::splat(simd, word).bitcast::<u8x64<S>>());
-            for (mark, bytes) in marks.iter_mut().zip(columns[test.ladder as usize].0.as_chunks().0)
+            for (mark, bytes) in marks.iter_mut().zip(columns[test.binner as usize].0.as_chunks().0)
             {
                 let goes_right = (u8x64::load_array_ref(simd, bytes) - spread(test.shift))
                     .simd_gt(spread(test.limit));
@@ -170,12 +172,12 @@ fn find_leaves<S: Simd>(
 impl<T: Real> Layout for Sweep<T> {
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()> {
         let (columns, n_rows) =
-            (self.climb(block, scratch(&mut buffers.columns, self.ladders.len())), block.n_rows);
-        let mut marks = [Column::default(); TOGETHER];
+            (self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len())), block.n_rows);
+        let mut marks = [ByteColumn::default(); TOGETHER];
         for first in (0..self.trees.len()).step_by(TOGETHER) {
             let trees = first..self.trees.len().min(first + TOGETHER);
             let leaves = scratch(&mut buffers.leaves, trees.len() * n_rows);
-            vectorized!(simd => {
+            vectorized!(|simd| {
                 self.mark(simd, trees, columns, &mut marks);
                 for (leaves, marks) in leaves.chunks_mut(n_rows).zip(&marks) {
                     leaves.iter_mut().zip(&marks.0).for_each(|(leaf, &mark)| *leaf = mark.into());
@@ -194,21 +196,21 @@ impl<T: Real> Layout for Sweep<T> {
         out: &mut [f64],
         control: &Control,
     ) -> Result<()> {
-        let Some(sums) = &self.sums else {
+        let Some(leaf_values) = &self.leaf_values else {
             return add_up_tables(self, model, block, buffers, out, control);
         };
         let (columns, mut leaves) = (
-            self.climb(block, scratch(&mut buffers.columns, self.ladders.len())),
-            [Column::default(); TOGETHER],
+            self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len())),
+            [ByteColumn::default(); TOGETHER],
         );
-        for (output, trees) in sums.trees.iter().enumerate() {
+        for (output, trees) in leaf_values.trees.iter().enumerate() {
             control.check()?;
             let mut scores = [model.base[output]; ROWS];
-            vectorized!(simd => for trees in trees.chunks(TOGETHER) {
+            vectorized!(|simd| for trees in trees.chunks(TOGETHER) {
                 self.mark(simd, trees.iter().copied(), columns, &mut leaves);
-                sums.add(simd, trees, &leaves, &mut scores);
+                leaf_values.add(simd, trees, &leaves, &mut scores);
             });
-            let own = out[output..].iter_mut().step_by(sums.trees.len());
+            let own = out[output..].iter_mut().step_by(leaf_values.trees.len());
             own.zip(&scores).for_each(|(out, score)| *out = *score);
         }
         Ok(())

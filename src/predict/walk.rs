@@ -2,16 +2,16 @@
 //! the data. Pairs that reach a leaf make room for new ones, so the list stays full.
 
 use super::block::Block;
-use super::crowns::{Crowns, Exits};
 use super::narrow::Narrowing;
 use super::sweep;
+use super::tree_tops::{Exits, TreeTops};
 use super::{Buffers, Layout, Visit};
-use crate::data::Real;
 use crate::error::{Limit, Result};
+use crate::matrix::Real;
 use crate::model::Member;
 use crate::runtime::{buffers::scratch, memory, parallel};
-use crate::split::{Rule, Split};
 use crate::tree::Tree;
+use crate::tree::{Condition, Split};
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 use std::sync::OnceLock;
 
@@ -27,33 +27,33 @@ const LEAST_ROWS: usize = 1024;
 
 #[derive(Clone, Copy, bytemuck::Zeroable)]
 #[repr(C)]
-pub struct Step<T> {
+pub struct FlatNode<T> {
     threshold: T,
     /// The flags, and the feature or the number of a set of categories.
     word: u32,
     pub children: [u32; 2],
 }
 
-impl<T: Real> Step<T> {
+impl<T: Real> FlatNode<T> {
     pub fn threshold_split(&self) -> Option<Split<'static>> {
         (self.word & CATEGORICAL == 0).then(|| Split {
             feature: self.word & FEATURE,
             missing_left: self.word & MISSING_RIGHT == 0,
-            rule: Rule::Threshold(self.threshold.into()),
+            condition: Condition::Threshold(self.threshold.into()),
         })
     }
 }
 
 pub struct Walk<T> {
-    steps: Vec<Step<T>>,
+    nodes: Vec<FlatNode<T>>,
     roots: Vec<u32>,
-    sets: Vec<Set>,
-    crowns: OnceLock<Option<Crowns<T>>>,
+    sets: Vec<CategorySet>,
+    tree_tops: OnceLock<Option<TreeTops<T>>>,
 }
 
 /// Where the rows of some trees start: at the roots, unless there are `marks`.
 #[derive(Clone, Copy)]
-struct Entrances<'a> {
+struct Starts<'a> {
     roots: &'a [u32],
     /// As `[tree][row]`, the leaves of the trees' crowns.
     marks: &'a [u8],
@@ -61,7 +61,7 @@ struct Entrances<'a> {
 }
 
 /// The codes that go the other way than missing values: bits for the low ones, then a list.
-struct Set {
+struct CategorySet {
     feature: u32,
     low: u64,
     high: Box<[u32]>,
@@ -69,7 +69,7 @@ struct Set {
 
 /// Per pair: its step, where its row starts in the block, and where its leaf is to be written.
 struct Pairs {
-    steps: [u32; PAIRS + 16],
+    nodes: [u32; PAIRS + 16],
     starts: [u32; PAIRS + 16],
     places: [u32; PAIRS + 16],
     len: usize,
@@ -79,40 +79,40 @@ struct Pairs {
 impl<T: Real> Walk<T> {
     pub fn new(members: &[Member], narrowing: Option<&Narrowing>) -> Result<Self> {
         // A tree of one leaf gets a step too.
-        let n_steps = |member: &Member| (member.tree.n_leaves() - 1).max(1);
+        let n_nodes = |member: &Member| (member.tree.n_leaves() - 1).max(1);
         Limit::NODES.check(members.iter().map(|member| member.tree.nodes.len()).sum())?;
-        let mut steps = memory::zeroed(members.iter().map(n_steps).sum(), 1)?;
-        let (mut rest, mut roots, mut parts) = (&mut steps[..], Vec::new(), Vec::new());
+        let mut nodes = memory::zeroed(members.iter().map(n_nodes).sum(), 1)?;
+        let (mut rest, mut roots, mut parts) = (&mut nodes[..], Vec::new(), Vec::new());
         let (mut root, mut first_set) = (0, 0);
         for member in members {
-            let own = rest.split_off_mut(..n_steps(member)).unwrap_or_default();
+            let own = rest.split_off_mut(..n_nodes(member)).unwrap_or_default();
             roots.push(root);
             parts.push((&member.tree, root, first_set, own));
-            root += n_steps(member) as u32;
+            root += n_nodes(member) as u32;
             first_set += member.tree.code_counts.len();
         }
         crate::require!(first_set <= FEATURE as usize, "the model has too many sets of categories");
-        let sets = parallel::map(parts, |(tree, root, first_set, steps)| {
-            lay_out(tree, narrowing, root, first_set as u32, steps)
+        let sets = parallel::map(parts, |(tree, root, first_set, nodes)| {
+            lay_out(tree, narrowing, root, first_set as u32, nodes)
         });
         Ok(Self {
-            steps,
+            nodes,
             roots,
             sets: sets.into_iter().flatten().collect(),
-            crowns: OnceLock::new(),
+            tree_tops: OnceLock::new(),
         })
     }
 
     /// Prepares for large blocks.
-    pub fn add_crowns(&self, members: &[Member]) {
+    pub fn add_tree_tops(&self, members: &[Member]) {
         // Not made under the lock, since a thread that waits for work may come back here.
-        if self.crowns.get().is_none() {
-            drop(self.crowns.set(Crowns::new(members, &self.steps, &self.roots)));
+        if self.tree_tops.get().is_none() {
+            drop(self.tree_tops.set(TreeTops::new(members, &self.nodes, &self.roots)));
         }
     }
 
     /// Writes the leaves as `[tree][row]`.
-    fn find_leaves(&self, block: Block, from: Entrances, leaves: &mut [u32]) {
+    fn find_leaves(&self, block: Block, from: Starts, leaves: &mut [u32]) {
         let exceeds = |_, threshold: T, value: T| value > threshold;
         let or_missing = |word: u32, threshold: T, value: T| {
             (value > threshold) | (value.into().is_nan() & (word & MISSING_RIGHT != 0))
@@ -146,15 +146,16 @@ impl<T: Real> Walk<T> {
     fn walk(
         &self,
         block: Block,
-        from: Entrances,
+        from: Starts,
         leaves: &mut [u32],
         feature: impl Fn(u32) -> u32,
         goes_right: impl Fn(u32, T, T) -> bool,
     ) {
-        let (block_values, n_rows, steps) = (block.values::<T>(), block.n_rows, &self.steps[..]);
-        vectorized!(simd => {
+        let (block_values, n_rows, nodes) = (block.values::<T>(), block.n_rows, &self.nodes[..]);
+        vectorized!(|simd| {
             let blank = [0; PAIRS + 16];
-            let mut pairs = Pairs { steps: blank, starts: blank, places: blank, len: 0, retired: [blank; 2] };
+            let mut pairs =
+                Pairs { nodes: blank, starts: blank, places: blank, len: 0, retired: [blank; 2] };
             let (mut values, mut thresholds) = ([T::default(); PAIRS], [T::default(); PAIRS]);
             let (mut words, mut children) = ([0; PAIRS], [[0; 2]; PAIRS]);
             let (mut tree, mut row) = (0, 0);
@@ -162,22 +163,29 @@ impl<T: Real> Walk<T> {
                 while pairs.len < PAIRS - PAIRS / 8 && tree < from.roots.len() {
                     let (rows, base) = (row..n_rows, tree * n_rows);
                     row = match from.marks.get(base..base + n_rows) {
-                        Some(marks) => pairs.add_marked(marks, &from.exits[tree], rows, block.width, base, leaves),
+                        Some(marks) => pairs.add_marked(
+                            marks,
+                            &from.exits[tree],
+                            rows,
+                            block.width,
+                            base,
+                            leaves,
+                        ),
                         None => pairs.add(from.roots[tree], rows, block.width, base),
                     };
                     (tree, row) = if row == n_rows { (tree + 1, 0) } else { (tree, row) };
                 }
                 // Loads only, so that many overlap; the comparisons follow as vectors.
                 for pair in 0..pairs.len.min(PAIRS) {
-                    let step = &steps[pairs.steps[pair] as usize];
-                    let place = pairs.starts[pair] as usize + feature(step.word) as usize;
-                    (values[pair], thresholds[pair]) = (block_values[place], step.threshold);
-                    (words[pair], children[pair]) = (step.word, step.children);
+                    let node = &nodes[pairs.nodes[pair] as usize];
+                    let place = pairs.starts[pair] as usize + feature(node.word) as usize;
+                    (values[pair], thresholds[pair]) = (block_values[place], node.threshold);
+                    (words[pair], children[pair]) = (node.word, node.children);
                 }
                 for pair in 0..pairs.len.next_multiple_of(16).min(PAIRS) {
                     let is_right = goes_right(words[pair], thresholds[pair], values[pair]);
                     let [left, right] = children[pair];
-                    pairs.steps[pair] = std::hint::select_unpredictable(is_right, right, left);
+                    pairs.nodes[pair] = std::hint::select_unpredictable(is_right, right, left);
                 }
                 pairs.retire(simd, leaves);
             }
@@ -187,17 +195,20 @@ impl<T: Real> Walk<T> {
 
 impl<T: Real> Layout for Walk<T> {
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()> {
-        let crowns =
-            self.crowns.get().and_then(Option::as_ref).filter(|_| block.n_rows >= sweep::ROWS / 2);
-        crowns.inspect(|crowns| crowns.climb(block, &mut buffers.columns));
-        let together = crowns.map_or((LEAST_ROWS / block.n_rows).max(1), |_| sweep::TOGETHER);
+        let tree_tops = self
+            .tree_tops
+            .get()
+            .and_then(Option::as_ref)
+            .filter(|_| block.n_rows >= sweep::ROWS / 2);
+        tree_tops.inspect(|tree_tops| tree_tops.bin_rows(block, &mut buffers.columns));
+        let together = tree_tops.map_or((LEAST_ROWS / block.n_rows).max(1), |_| sweep::TOGETHER);
         for (first, roots) in (0..).step_by(together).zip(self.roots.chunks(together)) {
             let leaves = scratch(&mut buffers.leaves, roots.len() * block.n_rows);
-            let mut from = Entrances { roots, marks: &[], exits: &[] };
-            if let Some(crowns) = crowns {
+            let mut from = Starts { roots, marks: &[], exits: &[] };
+            if let Some(tree_tops) = tree_tops {
                 let marks = scratch(&mut buffers.marks, leaves.len());
-                crowns.mark(first..first + roots.len(), &buffers.columns, marks);
-                (from.marks, from.exits) = (marks, &crowns.exits[first..]);
+                tree_tops.mark(first..first + roots.len(), &buffers.columns, marks);
+                (from.marks, from.exits) = (marks, &tree_tops.exits[first..]);
             }
             self.find_leaves(block, from, leaves);
             visit(first, leaves)?;
@@ -212,7 +223,7 @@ impl Pairs {
     fn add(&mut self, root: u32, rows: std::ops::Range<usize>, width: usize, base: usize) -> usize {
         let count = rows.len().min(PAIRS - self.len);
         for (at, row) in (self.len..self.len + count).zip(rows.start as u32..) {
-            (self.steps[at], self.starts[at]) = (root, row * width as u32);
+            (self.nodes[at], self.starts[at]) = (root, row * width as u32);
             self.places[at] = base as u32 + row;
         }
         self.len += count;
@@ -234,7 +245,7 @@ impl Pairs {
         let own = marks[rows.clone()].iter().zip(&mut leaves[base..][rows.clone()]);
         for ((&mark, leaf), row) in own.zip(rows.start as u32..) {
             let (exit, at) = (exits[usize::from(mark)], len % PAIRS);
-            (self.steps[at], self.starts[at]) = (exit, row * width as u32);
+            (self.nodes[at], self.starts[at]) = (exit, row * width as u32);
             (self.places[at], *leaf) = (base as u32 + row, exit & !IS_LEAF);
             len += usize::from(exit < IS_LEAF);
         }
@@ -248,14 +259,14 @@ impl Pairs {
         let [reached, places] = &mut self.retired;
         let (mut n_kept, mut n_done, len) = (0, 0, self.len.min(PAIRS));
         for first in (0..len).step_by(16) {
-            let lists = [&self.steps, &self.starts, &self.places];
+            let lists = [&self.nodes, &self.starts, &self.places];
             let [at, start, place] = lists.map(
                 #[inline(always)]
                 |list| u32x16::from_slice(simd, &list[first..first + 16]),
             );
             let is_pair = mask32x16::from_bitmask(simd, (1 << (len - first).min(16)) - 1);
             let (is_kept, is_done) = (at.simd_lt(IS_LEAF) & is_pair, at.simd_ge(IS_LEAF) & is_pair);
-            at.compress(is_kept).store_slice(&mut self.steps[n_kept..n_kept + 16]);
+            at.compress(is_kept).store_slice(&mut self.nodes[n_kept..n_kept + 16]);
             start.compress(is_kept).store_slice(&mut self.starts[n_kept..n_kept + 16]);
             place.compress(is_kept).store_slice(&mut self.places[n_kept..n_kept + 16]);
             at.compress(is_done).store_slice(&mut reached[n_done..n_done + 16]);
@@ -275,34 +286,34 @@ fn lay_out<T: Real>(
     narrowing: Option<&Narrowing>,
     root: u32,
     first_set: u32,
-    steps: &mut [Step<T>],
-) -> Vec<Set> {
+    nodes: &mut [FlatNode<T>],
+) -> Vec<CategorySet> {
     // Each entry is a step and the side whose child comes next.
-    let (mut awaiting, mut n_steps, mut n_leaves, mut sets) = (Vec::new(), 0, 0, Vec::new());
-    steps[0].children = [IS_LEAF; 2];
+    let (mut awaiting, mut n_nodes, mut n_leaves, mut sets) = (Vec::new(), 0, 0, Vec::new());
+    nodes[0].children = [IS_LEAF; 2];
     for split in tree.splits() {
-        let number = if split.is_some() { root + n_steps } else { IS_LEAF + n_leaves };
+        let number = if split.is_some() { root + n_nodes } else { IS_LEAF + n_leaves };
         if let Some((parent, side)) = awaiting.pop() {
-            steps[parent as usize].children[side as usize] = number;
+            nodes[parent as usize].children[side as usize] = number;
         }
         let Some(split) = split else {
             n_leaves += 1;
             continue;
         };
         let feature = Narrowing::place(narrowing, split.feature);
-        let (threshold, word) = match split.rule {
-            Rule::Threshold(threshold) => (T::at_most(threshold), feature),
-            Rule::Categories(codes) => {
+        let (threshold, word) = match split.condition {
+            Condition::Threshold(threshold) => (T::at_most(threshold), feature),
+            Condition::Categories(codes) => {
                 let (low, high) = codes.split_at(codes.partition_point(|&code| code < 64));
                 let low = low.iter().map(|code| 1 << code).sum();
-                sets.push(Set { feature, low, high: high.into() });
+                sets.push(CategorySet { feature, low, high: high.into() });
                 (T::INFINITY, CATEGORICAL | (first_set + sets.len() as u32 - 1))
             }
         };
         let word = word | if split.missing_left { 0 } else { MISSING_RIGHT };
-        steps[n_steps as usize] = Step { threshold, word, children: [IS_LEAF; 2] };
-        awaiting.extend([(n_steps, 1), (n_steps, 0)]);
-        n_steps += 1;
+        nodes[n_nodes as usize] = FlatNode { threshold, word, children: [IS_LEAF; 2] };
+        awaiting.extend([(n_nodes, 1), (n_nodes, 0)]);
+        n_nodes += 1;
     }
     sets
 }

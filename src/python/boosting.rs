@@ -5,7 +5,7 @@ use super::forest::{Dataset, Target, TreeSettings};
 use super::model::{Link, Model};
 use super::run::{run, work};
 use crate::boosting::{self, BoosterSettings, Record, Stop};
-use crate::data::Truth;
+use crate::data::Labels;
 use crate::error::Result;
 use crate::model::median;
 use crate::require;
@@ -146,15 +146,15 @@ impl Booster {
     }
 
     fn task<'py>(&mut self, py: Python<'py>) -> Result<(Floats<'py>, Bound<'py, PyAny>)> {
-        let (truth, weights, unit) = self.0.task()?;
-        let truth = match truth {
-            Truth::Classes(labels) => labels.to_pyarray(py).into_any(),
-            Truth::Values(values) => {
+        let (labels, weights, unit) = self.0.task()?;
+        let labels = match labels {
+            Labels::Classes(classes) => classes.to_pyarray(py).into_any(),
+            Labels::Values(values) => {
                 PyArray1::from_iter(py, values.iter().map(|value| value * unit)).into_any()
             }
         };
         let total = math::sum(weights);
-        Ok((PyArray1::from_iter(py, weights.iter().map(|weight| weight / total)), truth))
+        Ok((PyArray1::from_iter(py, weights.iter().map(|weight| weight / total)), labels))
     }
 
     #[pyo3(signature = (outputs, groups = None, monotonic = false))]

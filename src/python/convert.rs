@@ -1,7 +1,7 @@
 //! Between numpy's arrays and the engine's.
 
-use crate::data::{Csr, Matrix, View};
 use crate::error::{Error, Result};
+use crate::matrix::{Csr, Matrix, View};
 use crate::model::numbers::Numbers;
 use crate::require;
 use crate::tree::Table;

@@ -6,7 +6,7 @@ use super::run::{run, work};
 use crate::bagging::{self, SamplingSettings, Stream};
 use crate::criterion::Criterion;
 use crate::split::SplitSettings;
-use crate::{data, tree};
+use crate::{data, grow};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -69,7 +69,7 @@ impl Target {
 }
 
 #[pyclass(frozen, module = "rboost._core")]
-pub struct TreeSettings(pub tree::TreeSettings);
+pub struct TreeSettings(pub grow::TreeSettings);
 
 #[pymethods]
 impl TreeSettings {
@@ -104,7 +104,7 @@ impl TreeSettings {
             tuning: Default::default(),
         };
         let max_depth = max_depth.unwrap_or(usize::MAX);
-        Ok(Self(tree::TreeSettings {
+        Ok(Self(grow::TreeSettings {
             split,
             max_depth,
             min_samples_split,

@@ -2,8 +2,8 @@
 
 use super::convert::{Input, NumberList, named, shaped, slice};
 use super::run::{run, work};
-use crate::data::Matrix;
 use crate::error::Result;
+use crate::matrix::Matrix;
 use crate::model::numbers::Numbers;
 use crate::model::{self, Combine, LinkKind};
 use crate::predict::Predictor;

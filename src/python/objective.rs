@@ -53,7 +53,7 @@ impl Objective {
     }
 
     fn initial_scores<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        let scores = self.objective.initial_scores(self.target.truth(), &self.weights);
+        let scores = self.objective.initial_scores(self.target.labels(), &self.weights);
         PyArray1::from_iter(py, scores.iter().map(|score| score * self.target.unit))
     }
 
@@ -61,7 +61,7 @@ impl Objective {
         let given = self.checked(&scores)?;
         let mut scores = memory::with_capacity(given.len())?;
         scores.extend(given.iter().map(|score| score / self.target.unit));
-        let rows = Rows { truth: self.target.truth(), scores: &scores };
+        let rows = Rows { labels: self.target.labels(), scores: &scores };
         self.objective.adapt(rows, &self.weights);
         Ok(self.objective.mean_loss(rows, &self.weights))
     }
@@ -76,7 +76,7 @@ impl Objective {
         offsets: Vec<f64>,
     ) -> Result<(f64, f64)> {
         require!(offsets.len() == self.objective.n_outputs(), "each score needs an offset");
-        let rows = Rows { truth: self.target.truth(), scores: self.checked(&scores)? };
+        let rows = Rows { labels: self.target.labels(), scores: self.checked(&scores)? };
         Ok(best_sharpness(&*self.objective, rows, &self.weights, &offsets, 0.0))
     }
 }

@@ -18,9 +18,6 @@ macro_rules! vectorized {
             _ => { fearless_simd::dispatch!($crate::runtime::cpu::level(), $simd => $body) }
         }
     };
-    ($simd:pat_param => $body:expr) => {
-        vectorized!(|$simd| $body)
-    };
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -105,7 +105,7 @@ pub fn ln_lanes<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 macro_rules! elementwise {
     ($one:ident, $all:ident, $lanes:ident) => {
         pub fn $all(values: &mut [f64]) {
-            vectorized!(simd => {
+            vectorized!(|simd| {
                 let (blocks, rest) = values.as_chunks_mut::<8>();
                 let mut last = [1.0; 8];
                 last[..rest.len()].copy_from_slice(rest);
@@ -117,7 +117,7 @@ macro_rules! elementwise {
         }
 
         pub fn $one(x: f64) -> f64 {
-            vectorized!(simd => $lanes(f64x8::splat(simd, x))[0])
+            vectorized!(|simd| $lanes(f64x8::splat(simd, x))[0])
         }
     };
 }
@@ -153,7 +153,7 @@ pub fn sums<const N: usize, const M: usize>(
     let mut totals = [0.0; M];
     if whole > 0 {
         let blocks = columns.map(|column| column[..whole].as_chunks::<8>().0);
-        vectorized!(simd => {
+        vectorized!(|simd| {
             let mut lanes = [f64x8::splat(simd, 0.0); M];
             for block in 0..whole / 8 {
                 let mut added = [[0.0; 8]; M];
@@ -205,9 +205,10 @@ pub fn largest(values: &[f64]) -> f64 {
 #[inline]
 pub fn argmax(values: &[f64]) -> usize {
     if values.len() >= MANY_VALUES {
-        return vectorized!(_ => {
+        return vectorized!(|_| {
             let best = largest(values);
-            let holds = |block: &[f64; 16]| block.iter().fold(false, |any, &value| any | (value == best));
+            let holds =
+                |block: &[f64; 16]| block.iter().fold(false, |any, &value| any | (value == best));
             let start = 16 * values.as_chunks().0.iter().take_while(|block| !holds(block)).count();
             values[start..].iter().position(|&value| value == best).map_or(0, |at| start + at)
         });

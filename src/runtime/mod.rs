@@ -8,7 +8,8 @@ pub mod math;
 pub mod memory;
 pub mod parallel;
 mod pool;
+pub mod quantile;
 mod random;
 
 pub use pool::{Control, Workers};
-pub use random::{Lottery, Random, derive_seed};
+pub use random::{AliasTable, Random, derive_seed};

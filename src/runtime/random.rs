@@ -38,13 +38,13 @@ pub fn derive_seed(seed: u64, index: usize) -> u64 {
 }
 
 /// Draws positions in proportion to their chances, in constant time (Walker's alias method).
-pub struct Lottery {
+pub struct AliasTable {
     pub chances: Vec<f64>,
     /// Per position: how likely it is to stand, and the one that replaces it otherwise.
     slots: Vec<(f64, u32)>,
 }
 
-impl Lottery {
+impl AliasTable {
     /// The chances must have a positive sum.
     pub fn new(chances: &[f64]) -> Self {
         let scale = chances.len() as f64 / chances.iter().sum::<f64>();

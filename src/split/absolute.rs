@@ -1,15 +1,15 @@
 //! The search for absolute error, which has no sums to count into bins: rows are scanned in order.
 
-use super::Node;
-use super::contenders::{Candidate, Side};
-use super::judge::Judge;
+use super::SearchNode;
+use super::best_splits::{Candidate, FeatureSide};
+use super::evaluator::SplitEvaluator;
 use super::masks::BEYOND;
-use crate::criterion::{Summary, median::Deviations};
 use crate::data::MISSING;
 use crate::runtime::math::round;
+use crate::stats::{Deviations, NodeStats};
 
 #[derive(Default)]
-pub struct Absolute {
+pub struct AbsoluteErrorSearch {
     outputs: Vec<Deviations>,
     /// Per row, as whole numbers.
     weights: Vec<f64>,
@@ -24,12 +24,12 @@ pub struct Absolute {
     medians: Vec<[f64; 2]>,
 }
 
-impl Absolute {
+impl AbsoluteErrorSearch {
     pub fn start(
         &mut self,
-        summary: &Summary,
+        stats: &NodeStats,
         weights: &[f64],
-        node: &Node,
+        node: &SearchNode,
         least_rows: usize,
         weight_scale: f64,
     ) {
@@ -38,20 +38,20 @@ impl Absolute {
         self.weights
             .extend(weights.iter().map(|weight| round(weight * weight_scale).max(1) as f64));
         self.weight = self.weights.iter().sum();
-        self.outputs.resize_with(summary.n_outputs, Deviations::default);
-        for (output, deviations) in self.outputs.iter_mut().zip(summary.deviations.chunks(n)) {
+        self.outputs.resize_with(stats.n_outputs, Deviations::default);
+        for (output, deviations) in self.outputs.iter_mut().zip(stats.deviations.chunks(n)) {
             output.sort(deviations, &self.weights);
         }
-        self.error = summary.impurity * self.weight * summary.n_outputs as f64;
-        self.centre = summary.values[0];
+        self.error = stats.impurity * self.weight * stats.n_outputs as f64;
+        self.centre = stats.values[0];
         self.least = (least_rows, node.least_weight * weight_scale * (1.0 - 1e-12));
     }
 
     /// Tries every cut, or `only` one. Ranks are shifted down by `shift` to name the cut.
     pub fn search(
         &mut self,
-        judge: &mut Judge,
-        side: Side,
+        evaluator: &mut SplitEvaluator,
+        side: FeatureSide,
         ranks: &[u32],
         only: Option<u32>,
         shift: u32,
@@ -84,16 +84,16 @@ impl Absolute {
         for at in 0..n - 1 {
             left += self.weights[row(&order[at])];
             let gain = self.error - errors[at];
-            if gain >= judge.contenders.floor()
+            if gain >= evaluator.best_splits.floor()
                 && (rank(at)..rank(at + 1)).contains(&only.unwrap_or(rank(at)))
                 && (at + 1).min(n - at - 1) >= self.least.0
                 && left.min(self.weight - left) >= self.least.1
-                && judge
-                    .monotony
+                && evaluator
+                    .constraint
                     .allows(side.feature, || medians[at].map(|median| self.centre + median))
             {
                 let left_is_heavier = 2.0 * left > self.weight;
-                judge.contenders.offer(Candidate {
+                evaluator.best_splits.offer(Candidate {
                     side,
                     cut: rank(at) - shift,
                     gain,

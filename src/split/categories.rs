@@ -3,11 +3,11 @@
 //! The missing value is a category like any other.
 
 use super::Batch;
-use super::contenders::{Side, place_of};
+use super::best_splits::{FeatureSide, place_of};
+use super::evaluator::SplitEvaluator;
 use super::histogram::Histogram;
-use super::judge::Judge;
-use crate::criterion::{Scorer, spans};
 use crate::runtime::{Random, buffers::scratch};
+use crate::stats::{Scorer, spans};
 
 /// With more planes than this, the heaviest ones give the orderings.
 const MOST_ORDERINGS: usize = 32;
@@ -15,31 +15,35 @@ const MOST_ORDERINGS: usize = 32;
 const PLACE_BITS: u32 = 25;
 
 #[derive(Default)]
-pub struct Categories {
+pub struct CategorySearch {
     /// Per rank, its slot plus one; all zero between uses.
     slots: Vec<u32>,
     /// Per slot: its rank, and a sum for each channel.
     ranks: Vec<u32>,
     sums: Vec<i64>,
-    planes: Vec<usize>,
+    segments: Vec<usize>,
     order: Vec<(f64, u32, usize)>,
 }
 
-impl Categories {
-    pub fn tally(&mut self, scorer: &Scorer, batch: Batch, ranks: &[u32], highest: u32) {
+impl CategorySearch {
+    pub fn accumulate(&mut self, scorer: &Scorer, batch: Batch, ranks: &[u32], highest: u32) {
         let n_channels = scorer.n_channels();
         let slots = scratch(&mut self.slots, highest as usize + 1);
         self.ranks.clear();
         self.sums.clear();
-        with_lanes!(scorer.frame.lanes, L => for (plane, span) in spans(batch.ends).enumerate() {
-            for (&rank, cell) in ranks[span.clone()].iter().zip(&batch.cells.as_chunks::<L>().0[span]) {
+        with_lanes!(scorer.quantization.lanes, |L| for (segment, span) in
+            spans(batch.ends).enumerate()
+        {
+            for (&rank, cell) in
+                ranks[span.clone()].iter().zip(&batch.cells.as_chunks::<L>().0[span])
+            {
                 let slot = &mut slots[rank as usize];
                 if *slot == 0 {
                     self.ranks.push(rank);
                     self.sums.resize(self.ranks.len() * n_channels, 0);
                     *slot = self.ranks.len() as u32;
                 }
-                let sums = &mut self.sums[(*slot as usize - 1) * n_channels + plane * L..][..L];
+                let sums = &mut self.sums[(*slot as usize - 1) * n_channels + segment * L..][..L];
                 sums.iter_mut().zip(cell).for_each(|(sum, amount)| *sum += amount);
             }
         });
@@ -48,12 +52,12 @@ impl Categories {
 
     /// Takes the sums from a histogram whose bins are the ranks.
     pub fn read(&mut self, scorer: &Scorer, histogram: Histogram) {
-        let lanes = scorer.frame.lanes;
+        let lanes = scorer.quantization.lanes;
         self.ranks.clear();
         self.sums.clear();
         for rank in 0..=histogram.n_bins {
-            let cells = (0..scorer.n_planes()).map(|plane| {
-                &histogram.counts[(plane * histogram.stride + rank) * lanes..][..lanes]
+            let cells = (0..scorer.n_segments()).map(|segment| {
+                &histogram.sums[(segment * histogram.stride + rank) * lanes..][..lanes]
             });
             if cells.clone().any(|cell| cell[0] != 0) {
                 self.ranks.push(rank as u32);
@@ -63,32 +67,34 @@ impl Categories {
     }
 
     /// With a `seed`, tries one random cut of one random ordering.
-    pub fn search(&mut self, judge: &mut Judge, feature: u32, seed: Option<u64>) {
-        let (n_channels, n_cuts) = (judge.scorer.n_channels(), self.ranks.len().saturating_sub(1));
+    pub fn search(&mut self, evaluator: &mut SplitEvaluator, feature: u32, seed: Option<u64>) {
+        let (n_channels, n_cuts) =
+            (evaluator.scorer.n_channels(), self.ranks.len().saturating_sub(1));
         if n_cuts == 0 {
             return;
         }
         let cuts = self.random_place(seed).map_or(0..n_cuts, |place| place..place + 1);
-        let n_orderings = self.choose_planes(&judge.scorer);
+        let n_orderings = self.choose_segments(&evaluator.scorer);
         for ordering in 0..if seed.is_some() { 1 } else { n_orderings } {
-            self.sort(&judge.scorer, ordering, seed);
-            judge.board.reset(n_channels, cuts.len().div_ceil(8));
+            self.sort(&evaluator.scorer, ordering, seed);
+            evaluator.left_sums.reset(n_channels, cuts.len().div_ceil(8));
             for channel in 0..n_channels {
                 let sums = self.order[..cuts.end].iter().scan(0, |sum, &(_, _, slot)| {
                     *sum += self.sums[slot * n_channels + channel];
                     Some(*sum as f64)
                 });
-                let (out, padding) = judge.board.channel_mut(channel).split_at_mut(cuts.len());
+                let (out, padding) =
+                    evaluator.left_sums.channel_mut(channel).split_at_mut(cuts.len());
                 out.iter_mut().zip(sums.skip(cuts.start)).for_each(|(out, sum)| *out = sum);
                 padding.fill(0.0);
             }
             let name = |at| {
                 (
-                    Side { feature, missing_left: false },
+                    FeatureSide { feature, missing_left: false },
                     (ordering << PLACE_BITS | (cuts.start + at)) as u32,
                 )
             };
-            vectorized!(simd => judge.score(simd, name));
+            vectorized!(|simd| evaluator.score(simd, name));
         }
     }
 
@@ -98,7 +104,7 @@ impl Categories {
 
     /// The tallied ranks as their places in the first ordering, counted from 1.
     pub fn places(&mut self, scorer: &Scorer, ranks: &[u32], seed: Option<u64>) -> Vec<u32> {
-        self.choose_planes(scorer);
+        self.choose_segments(scorer);
         self.sort(scorer, 0, seed);
         self.order
             .iter()
@@ -111,27 +117,29 @@ impl Categories {
 
     /// The ranks that a cut found by `search` sends to the left.
     pub fn left_ranks(&mut self, scorer: &Scorer, cut: u32, seed: Option<u64>) -> Vec<u32> {
-        self.choose_planes(scorer);
+        self.choose_segments(scorer);
         self.sort(scorer, (cut >> PLACE_BITS) as usize, seed);
         self.order[..=cut as usize % (1 << PLACE_BITS)].iter().map(|&(_, rank, _)| rank).collect()
     }
 
-    fn choose_planes(&mut self, scorer: &Scorer) -> usize {
-        let (lanes, n_channels) = (scorer.frame.lanes, scorer.n_channels());
-        let weight = |plane: usize| {
-            self.sums.chunks(n_channels).map(|sums| sums[plane * lanes]).sum::<i64>()
+    fn choose_segments(&mut self, scorer: &Scorer) -> usize {
+        let (lanes, n_channels) = (scorer.quantization.lanes, scorer.n_channels());
+        let weight = |segment: usize| {
+            self.sums.chunks(n_channels).map(|sums| sums[segment * lanes]).sum::<i64>()
         };
-        self.planes.clear();
-        self.planes.extend((0..scorer.n_planes()).filter(|&plane| weight(plane) > 0));
-        if self.planes.len() > MOST_ORDERINGS {
-            self.planes.sort_by_cached_key(|&plane| -weight(plane));
+        self.segments.clear();
+        self.segments.extend((0..scorer.n_segments()).filter(|&segment| weight(segment) > 0));
+        if self.segments.len() > MOST_ORDERINGS {
+            self.segments.sort_by_cached_key(|&segment| -weight(segment));
         }
-        if scorer.has_two_classes() { 1 } else { self.planes.len().min(MOST_ORDERINGS) }
+        if scorer.has_two_classes() { 1 } else { self.segments.len().min(MOST_ORDERINGS) }
     }
 
     fn sort(&mut self, scorer: &Scorer, ordering: usize, seed: Option<u64>) {
-        let (lanes, channel) =
-            (scorer.frame.lanes, self.planes[ordering] * scorer.frame.lanes + scorer.value_lane());
+        let (lanes, channel) = (
+            scorer.quantization.lanes,
+            self.segments[ordering] * scorer.quantization.lanes + scorer.value_lane(),
+        );
         let slots = self.ranks.iter().zip(self.sums.chunks(scorer.n_channels())).enumerate();
         self.order.clear();
         self.order.extend(slots.map(|(slot, (&rank, sums))| {

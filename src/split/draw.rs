@@ -1,17 +1,17 @@
 //! A node's random choices. Each follows from the node's seed alone.
 
-use super::ranks::Extent;
+use super::ranks::RankRange;
 use crate::data::Levels;
 use crate::runtime::{Random, derive_seed};
 
 #[derive(Default)]
-pub struct Features {
+pub struct FeatureSampler {
     pub all: Vec<u32>,
     pub is_subset: bool,
     swaps: Vec<u32>,
 }
 
-impl Features {
+impl FeatureSampler {
     /// Starts a tree that may use the `chosen` features, or all.
     pub fn start(&mut self, chosen: Option<&[u32]>, n_features: usize) {
         self.all.clear();
@@ -51,14 +51,14 @@ pub fn feature_seed(node_seed: u64, feature: u32) -> u64 {
 /// Even, by value, between the node's lowest and highest rank.
 #[derive(Clone, Copy)]
 pub struct RandomCut {
-    extent: Extent,
+    extent: RankRange,
     share: f64,
     pub missing_left: bool,
 }
 
 impl RandomCut {
     #[inline]
-    pub fn new(extent: Extent, seed: u64) -> Self {
+    pub fn new(extent: RankRange, seed: u64) -> Self {
         let (mut random, may_choose) =
             (Random::new(seed), extent.has_missing && extent.low < extent.high);
         Self { extent, share: random.unit(), missing_left: may_choose && random.below(2) == 1 }
@@ -66,7 +66,7 @@ impl RandomCut {
 
     #[inline]
     pub fn cut(&self, levels: &Levels) -> u32 {
-        let Extent { low, high, .. } = self.extent;
+        let RankRange { low, high, .. } = self.extent;
         if low == high { low } else { levels.cut_between(low, high, self.share) }
     }
 

@@ -2,17 +2,17 @@
 //! bound says that a better threshold may lie inside.
 
 use super::Batch;
-use super::contenders::Side;
-use super::judge::Judge;
-use crate::criterion::{Board, spans};
+use super::best_splits::FeatureSide;
+use super::evaluator::SplitEvaluator;
 use crate::data::MISSING;
 use crate::runtime::math::whole_to_float;
+use crate::stats::{LeftSums, spans};
 use fearless_simd::{i64x8, prelude::*};
 
-/// One feature's counts as `[plane][bin][lane]`. Bin 0 holds the missing values.
+/// One feature's counts as `[segment][bin][lane]`. Bin 0 holds the missing values.
 #[derive(Clone, Copy)]
 pub struct Histogram<'a> {
-    pub counts: &'a [i64],
+    pub sums: &'a [i64],
     /// The bins after bin 0. Empty ones pad each plane's to a multiple of eight.
     pub n_bins: usize,
     /// Bins from one plane to the next.
@@ -24,7 +24,7 @@ pub struct Histogram<'a> {
 /// Neighbouring bins that need a closer look.
 #[derive(Clone, Copy)]
 pub struct Run {
-    pub side: Side,
+    pub side: FeatureSide,
     pub bins: [usize; 2],
     pub ranks: [u32; 2],
     pub bound: f64,
@@ -46,18 +46,25 @@ impl Runs {
     }
 }
 
-/// Each plane ends with this many bins, in which `tally` sums the lowest rank by turns.
+/// Each plane ends with this many bins, in which `accumulate` sums the lowest rank by turns.
 pub const TURNS: usize = 4;
 
 /// Adds the batch to bins of `1 << shift` ranks, after one for rank `low` alone. Counts, amounts and
 /// pixels often have most of their rows there, which would blur a shared bin's bound.
-pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low: u32, shift: u32) {
+pub fn accumulate(
+    sums: &mut [i64],
+    batch: Batch,
+    lanes: usize,
+    ranks: &[u32],
+    low: u32,
+    shift: u32,
+) {
     #[inline(always)]
-    fn add<const L: usize>(counts: &mut [i64], batch: Batch, ranks: &[u32], low: u32, shift: u32) {
-        let (counts, cells) = (counts.as_chunks_mut::<L>().0, batch.cells.as_chunks::<L>().0);
-        let stride = counts.len() / batch.ends.len();
+    fn add<const L: usize>(sums: &mut [i64], batch: Batch, ranks: &[u32], low: u32, shift: u32) {
+        let (sums, cells) = (sums.as_chunks_mut::<L>().0, batch.cells.as_chunks::<L>().0);
+        let stride = sums.len() / batch.ends.len();
         let mut places = [0; 256];
-        for (bins, span) in counts.chunks_exact_mut(stride).zip(spans(batch.ends)) {
+        for (bins, span) in sums.chunks_exact_mut(stride).zip(spans(batch.ends)) {
             let mut add = always_inline!(|(&place, cell): (&u32, &[i64; L])| {
                 let bin = &mut bins[place as usize];
                 *bin = std::array::from_fn(|lane| bin[lane] + cell[lane]);
@@ -87,7 +94,7 @@ pub fn tally(counts: &mut [i64], batch: Batch, lanes: usize, ranks: &[u32], low:
             });
         }
     }
-    vectorized!(_ => with_lanes!(lanes, L => add::<L>(counts, batch, ranks, low, shift)))
+    vectorized!(|_| with_lanes!(lanes, |L| add::<L>(sums, batch, ranks, low, shift)))
 }
 
 impl Histogram<'_> {
@@ -96,39 +103,65 @@ impl Histogram<'_> {
     #[inline(always)]
     pub fn search(
         &self,
-        judge: &mut Judge,
-        side: Side,
+        evaluator: &mut SplitEvaluator,
+        side: FeatureSide,
         base: &[i64],
         top: impl Fn(usize) -> u32,
         runs: &mut Runs,
     ) {
-        let (lanes, n_channels) = (judge.scorer.frame.lanes, judge.scorer.n_channels());
-        let has_missing =
-            (0..judge.scorer.n_planes()).any(|plane| self.counts[plane * self.stride * lanes] != 0);
-        let sides = [side, Side { missing_left: true, ..side }];
-        vectorized!(simd => for &side in &sides[..1 + usize::from(has_missing)] {
-            judge.board.reset(n_channels, self.n_bins / 8 + 1);
-            let n_planes = judge.scorer.n_planes();
-            with_lanes!(lanes, L => self.cumulate::<_, L>(simd, &mut judge.board, n_planes, side, base));
-            judge.score(simd, #[inline(always)] |bin| (side, top(bin.min(self.n_bins))));
+        let (lanes, n_channels) =
+            (evaluator.scorer.quantization.lanes, evaluator.scorer.n_channels());
+        let has_missing = (0..evaluator.scorer.n_segments())
+            .any(|segment| self.sums[segment * self.stride * lanes] != 0);
+        let sides = [side, FeatureSide { missing_left: true, ..side }];
+        vectorized!(|simd| for &side in &sides[..1 + usize::from(has_missing)] {
+            evaluator.left_sums.reset(n_channels, self.n_bins / 8 + 1);
+            let n_segments = evaluator.scorer.n_segments();
+            with_lanes!(lanes, |L| self.cumulate::<_, L>(
+                simd,
+                &mut evaluator.left_sums,
+                n_segments,
+                side,
+                base
+            ));
+            evaluator.score(
+                simd,
+                #[inline(always)]
+                |bin| (side, top(bin.min(self.n_bins))),
+            );
             if self.is_exact {
                 continue;
             }
             // A run is short enough that a search within it makes progress.
             let (first_run, longest) = (runs.list.len(), self.n_bins / 4);
-            judge.for_each_open_gap(simd, self.n_bins, #[inline(always)] |board, before, bound| {
-                let (bin, ranks) = (before + 1, [top(before) + 1, top(before + 1)]);
-                match runs.list[first_run..].last_mut() {
-                    _ if ranks[0] == ranks[1] => {}
-                    Some(run) if bin - run.bins[1] <= 2 && bin - run.bins[0] < longest => {
-                        (run.bins[1], run.ranks[1], run.bound) = (bin, ranks[1], run.bound.max(bound));
+            evaluator.for_each_open_gap(
+                simd,
+                self.n_bins,
+                #[inline(always)]
+                |left_sums, before, bound| {
+                    let (bin, ranks) = (before + 1, [top(before) + 1, top(before + 1)]);
+                    match runs.list[first_run..].last_mut() {
+                        _ if ranks[0] == ranks[1] => {}
+                        Some(run) if bin - run.bins[1] <= 2 && bin - run.bins[0] < longest => {
+                            (run.bins[1], run.ranks[1], run.bound) =
+                                (bin, ranks[1], run.bound.max(bound));
+                        }
+                        _ => {
+                            runs.list.push(Run {
+                                side,
+                                bins: [bin; 2],
+                                ranks,
+                                bound,
+                                base_at: runs.bases.len(),
+                            });
+                            runs.bases.extend(
+                                (0..n_channels)
+                                    .map(|channel| left_sums.get(channel, before) as i64),
+                            );
+                        }
                     }
-                    _ => {
-                        runs.list.push(Run { side, bins: [bin; 2], ranks, bound, base_at: runs.bases.len() });
-                        runs.bases.extend((0..n_channels).map(|channel| board.get(channel, before) as i64));
-                    }
-                }
-            });
+                },
+            );
         })
     }
 
@@ -136,26 +169,26 @@ impl Histogram<'_> {
     fn cumulate<S: Simd, const L: usize>(
         &self,
         simd: S,
-        board: &mut Board,
-        n_planes: usize,
-        side: Side,
+        left_sums: &mut LeftSums,
+        n_segments: usize,
+        side: FeatureSide,
         base: &[i64],
     ) {
-        for plane in 0..n_planes {
-            let counts = &self.counts[plane * self.stride * L..][..board.n_blocks() * 8 * L];
+        for segment in 0..n_segments {
+            let sums = &self.sums[segment * self.stride * L..][..left_sums.n_blocks() * 8 * L];
             let mut carried = [i64x8::splat(simd, 0); L];
             for (lane, carried) in carried.iter_mut().enumerate() {
-                let missing = if side.missing_left { 0 } else { counts[lane] };
-                *carried += base.get(plane * L + lane).unwrap_or(&0) - missing;
+                let missing = if side.missing_left { 0 } else { sums[lane] };
+                *carried += base.get(segment * L + lane).unwrap_or(&0) - missing;
             }
-            for (block, cells) in counts.as_chunks::<8>().0.as_chunks::<L>().0.iter().enumerate() {
-                for (lane, mut sums) in by_lane(simd, cells).into_iter().enumerate() {
-                    sums += sums.shift_elements_right::<1>(0);
-                    sums += sums.shift_elements_right::<2>(0);
-                    sums += sums.shift_elements_right::<4>(0);
-                    whole_to_float(sums + carried[lane])
-                        .store_array(board.block_mut(plane * L + lane, block));
-                    carried[lane] += sums[7];
+            for (block, cells) in sums.as_chunks::<8>().0.as_chunks::<L>().0.iter().enumerate() {
+                for (lane, mut left) in by_lane(simd, cells).into_iter().enumerate() {
+                    left += left.shift_elements_right::<1>(0);
+                    left += left.shift_elements_right::<2>(0);
+                    left += left.shift_elements_right::<4>(0);
+                    whole_to_float(left + carried[lane])
+                        .store_array(left_sums.block_mut(segment * L + lane, block));
+                    carried[lane] += left[7];
                 }
             }
         }

@@ -2,10 +2,10 @@
 //! It needs no sort and has no branch that depends on the data.
 
 use super::Batch;
-use super::contenders::Side;
-use super::judge::Judge;
-use crate::criterion::{Board, spans};
+use super::best_splits::FeatureSide;
+use super::evaluator::SplitEvaluator;
 use crate::runtime::math::whole_to_float;
+use crate::stats::{LeftSums, spans};
 use fearless_simd::{i64x8, prelude::*, u32x8, u32x16};
 
 /// A rank above all others. As a threshold it repeats the highest real one, or splits nothing.
@@ -14,59 +14,63 @@ pub const BEYOND: u32 = i32::MAX as u32;
 const TOGETHER: usize = 4;
 
 #[derive(Clone, Copy, Default)]
-pub struct Block {
+pub struct CutBlock {
     pub thresholds: [u32; 8],
-    pub side: Side,
+    pub side: FeatureSide,
     /// Where the feature's ranks start.
     pub ranks_at: usize,
 }
 
-pub fn search(judge: &mut Judge, batch: Batch, ranks: &[u32], blocks: &[Block]) {
-    let n_channels = judge.scorer.n_channels();
-    let most = if blocks.len() * n_channels <= Board::MOST_BLOCKS {
+pub fn search(evaluator: &mut SplitEvaluator, batch: Batch, ranks: &[u32], blocks: &[CutBlock]) {
+    let n_channels = evaluator.scorer.n_channels();
+    let most = if blocks.len() * n_channels <= LeftSums::MOST_BLOCKS {
         blocks.len().max(1)
     } else {
-        (Board::MOST_BLOCKS / n_channels).max(1).next_multiple_of(TOGETHER)
+        (LeftSums::MOST_BLOCKS / n_channels).max(1).next_multiple_of(TOGETHER)
     };
-    vectorized!(simd => for blocks in blocks.chunks(most) {
-        let board = &mut judge.board;
-        board.reset(n_channels, blocks.len());
-        match (judge.scorer.frame.lanes, judge.scorer.scored_lanes()) {
-            (1, _) => tally::<_, 1, 1>(simd, board, batch, ranks, blocks),
-            (2, _) => tally::<_, 2, 2>(simd, board, batch, ranks, blocks),
-            (_, 2) => tally::<_, 4, 2>(simd, board, batch, ranks, blocks),
-            _ => tally::<_, 4, 3>(simd, board, batch, ranks, blocks),
+    vectorized!(|simd| for blocks in blocks.chunks(most) {
+        let left_sums = &mut evaluator.left_sums;
+        left_sums.reset(n_channels, blocks.len());
+        match (evaluator.scorer.quantization.lanes, evaluator.scorer.scored_lanes()) {
+            (1, _) => accumulate::<_, 1, 1>(simd, left_sums, batch, ranks, blocks),
+            (2, _) => accumulate::<_, 2, 2>(simd, left_sums, batch, ranks, blocks),
+            (_, 2) => accumulate::<_, 4, 2>(simd, left_sums, batch, ranks, blocks),
+            _ => accumulate::<_, 4, 3>(simd, left_sums, batch, ranks, blocks),
         }
-        judge.score(simd, #[inline(always)] |at| (blocks[at / 8].side, blocks[at / 8].thresholds[at % 8]));
+        evaluator.score(
+            simd,
+            #[inline(always)]
+            |at| (blocks[at / 8].side, blocks[at / 8].thresholds[at % 8]),
+        );
     })
 }
 
 /// Tallies the first `USED` of the cells' `L` lanes.
 #[inline(always)]
-fn tally<S: Simd, const L: usize, const USED: usize>(
+fn accumulate<S: Simd, const L: usize, const USED: usize>(
     simd: S,
-    board: &mut Board,
+    left_sums: &mut LeftSums,
     batch: Batch,
     ranks: &[u32],
-    blocks: &[Block],
+    blocks: &[CutBlock],
 ) {
     for first in (0..blocks.len()).step_by(TOGETHER) {
         if blocks.len() - first > 2 {
-            tally_group::<_, L, USED, TOGETHER>(simd, board, batch, ranks, blocks, first);
+            accumulate_group::<_, L, USED, TOGETHER>(simd, left_sums, batch, ranks, blocks, first);
         } else {
-            tally_group::<_, L, USED, 2>(simd, board, batch, ranks, blocks, first);
+            accumulate_group::<_, L, USED, 2>(simd, left_sums, batch, ranks, blocks, first);
         }
     }
 }
 
 /// Tallies `N` blocks from the `first` on.
 #[inline(always)]
-fn tally_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
+fn accumulate_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
     simd: S,
-    board: &mut Board,
+    left_sums: &mut LeftSums,
     batch: Batch,
     ranks: &[u32],
-    blocks: &[Block],
+    blocks: &[CutBlock],
     first: usize,
 ) {
     let cells = batch.cells.as_chunks::<L>().0;
@@ -82,9 +86,9 @@ fn tally_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
     }
     let ranks: [&[u32]; N] =
         std::array::from_fn(|at| &ranks[blocks[places[at]].ranks_at..][..cells.len()]);
-    for (plane, span) in spans(batch.ends).enumerate() {
+    for (segment, span) in spans(batch.ends).enumerate() {
         let mut start = [i64x8::splat(simd, 0); USED];
-        if let Some(base) = batch.base.get(plane * L..plane * L + USED) {
+        if let Some(base) = batch.base.get(segment * L..segment * L + USED) {
             (0..USED).for_each(
                 #[inline(always)]
                 |lane| start[lane] = i64x8::splat(simd, base[lane]),
@@ -102,7 +106,7 @@ fn tally_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
         }
         for (sums, place) in sums.into_iter().zip(places) {
             for (lane, sum) in sums.into_iter().enumerate() {
-                whole_to_float(sum).store_array(board.block_mut(plane * L + lane, place));
+                whole_to_float(sum).store_array(left_sums.block_mut(segment * L + lane, place));
             }
         }
     }

@@ -7,10 +7,10 @@
 
 /// Runs the body with a constant for the number of lanes in a cell.
 macro_rules! with_lanes {
-    ($lanes:expr, $name:ident => $body:expr) => {
-        with_lanes!($lanes, $name => $body; 1, 2, 4)
+    ($lanes:expr, |$name:ident| $body:expr) => {
+        with_lanes!($lanes, |$name| $body, [1, 2, 4])
     };
-    ($lanes:expr, $name:ident => $body:expr; $($count:literal),*) => {
+    ($lanes:expr, |$name:ident| $body:expr, [$($count:literal),*]) => {
         match $lanes {
             $($count => {
                 const $name: usize = $count;
@@ -22,35 +22,36 @@ macro_rules! with_lanes {
 }
 
 mod absolute;
-mod binned;
+mod best_splits;
 mod categories;
-mod contenders;
-mod counter;
-mod cutter;
 mod draw;
+mod evaluator;
+mod feature_search;
 mod histogram;
-mod judge;
+mod histogram_builder;
+mod histogram_splitter;
 mod masks;
 mod partition;
+mod partitioner;
 mod ranks;
 mod scan;
 mod singles;
+mod small_subtree;
 mod sorted;
+mod sparse_reader;
 mod splitter;
-mod strategies;
 mod subset;
-mod survey;
-mod twig;
 
-pub use binned::Binned;
-pub use counter::Counts;
-pub use cutter::{Cutter, Rule, Split};
+pub use histogram_builder::NodeHistograms;
+pub use histogram_splitter::HistogramSplitter;
 pub use partition::{Partition, SLACK};
+pub use partitioner::Partitioner;
+pub use small_subtree::{SmallSubtree, SubtreeSplit};
 pub use splitter::Splitter;
-pub use twig::{Fork, Twig};
 
-use crate::criterion::{Criterion, spans};
-use contenders::Candidate;
+use crate::criterion::Criterion;
+use crate::stats::spans;
+use best_splits::Candidate;
 
 #[derive(Clone)]
 pub struct SplitSettings {
@@ -72,14 +73,20 @@ pub struct Tuning {
     pub mask_blocks: usize,
     pub most_bins: usize,
     /// A booster's node uses the fixed bins if it has this many rows.
-    pub binned_rows: usize,
+    pub fixed_bin_rows: usize,
     /// A subtree of up to this many rows is grown as a twig.
-    pub twig_rows: usize,
+    pub small_subtree_rows: usize,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { mask_work: 512, mask_blocks: 2, most_bins: 1024, binned_rows: 256, twig_rows: 64 }
+        Self {
+            mask_work: 512,
+            mask_blocks: 2,
+            most_bins: 1024,
+            fixed_bin_rows: 256,
+            small_subtree_rows: 64,
+        }
     }
 }
 
@@ -95,7 +102,7 @@ impl Tuning {
 
 /// A node that may be split.
 #[derive(Clone, Copy)]
-pub struct Node<'a> {
+pub struct SearchNode<'a> {
     pub rows: &'a [u32],
     /// Where the rows start among the tree's.
     pub start: usize,
@@ -107,7 +114,7 @@ pub struct Node<'a> {
 }
 
 /// A node's best split, not yet applied.
-pub struct Choice {
+pub struct SplitInfo {
     candidate: Candidate,
     left_categories: Vec<u32>,
     /// The fall in weight times impurity.
@@ -116,7 +123,7 @@ pub struct Choice {
     ranks_at: Option<usize>,
 }
 
-impl Choice {
+impl SplitInfo {
     /// For applying after other nodes have been searched.
     pub fn kept(self) -> Self {
         Self { ranks_at: None, ..self }
@@ -141,9 +148,11 @@ impl Batch<'_> {
     /// Writes each channel's sum.
     fn add_up(&self, lanes: usize, totals: &mut Vec<i64>) {
         totals.clear();
-        vectorized!(_ => with_lanes!(lanes, L => for span in spans(self.ends) {
+        vectorized!(|_| with_lanes!(lanes, |L| for span in spans(self.ends) {
             let cells = self.cells.as_chunks::<L>().0[span].iter();
-            totals.extend(cells.fold([0; L], |sum, cell| std::array::from_fn(|lane| sum[lane] + cell[lane])));
+            totals.extend(
+                cells.fold([0; L], |sum, cell| std::array::from_fn(|lane| sum[lane] + cell[lane])),
+            );
         }))
     }
 }

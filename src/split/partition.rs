@@ -1,6 +1,6 @@
 //! Which side of a cut each row falls on, and lists put in that order.
 
-use super::contenders::Side;
+use super::best_splits::FeatureSide;
 use super::draw::RandomCut;
 use crate::data::{Levels, MISSING};
 use crate::runtime::buffers::scratch;
@@ -38,7 +38,7 @@ impl Neighbours {
 
     /// If the node has no missing value, later ones will follow the greater weight.
     #[inline]
-    pub fn missing_left(&self, side: Side, left_is_heavier: bool) -> bool {
+    pub fn missing_left(&self, side: FeatureSide, left_is_heavier: bool) -> bool {
         if self.has_missing { side.missing_left } else { left_is_heavier }
     }
 }
@@ -48,7 +48,7 @@ impl Partition {
         let (low, sides) = (u32::from(!missing_left), scratch(&mut self.sides, len.div_ceil(16)));
         // With wrapping, the smallest distance past the cut is that of the next rank above it, and
         // the largest that of the last rank up to it.
-        let (nearest, farthest, least, n_left) = vectorized!(simd => {
+        let (nearest, farthest, least, n_left) = vectorized!(|simd| {
             let (mut near, mut far) = (u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0));
             let (mut least, mut n_left, first) = (near, 0, u32x16::splat(simd, ranks[0]));
             let blocks = ranks[..16 * sides.len()].as_chunks::<16>().0;
@@ -76,12 +76,18 @@ impl Partition {
     pub fn reorder(&mut self, rows: &mut [u32], carried: Option<(&mut [f64], &mut [u32])>) {
         let (sides, len) = (&self.sides[..self.len.div_ceil(16)], self.len);
         let spare = scratch(&mut self.spare, len - self.n_left + 2 * SLACK);
-        vectorized!(simd => {
+        vectorized!(|simd| {
             reorder::<_, u32x16<_>>(simd, sides, len, rows, bytemuck::cast_slice_mut(spare));
-            if let Some((weights, labels)) = carried {
+            if let Some((weights, classes)) = carried {
                 reorder::<_, f64x8<_>>(simd, sides, len, weights, bytemuck::cast_slice_mut(spare));
-                if !labels.is_empty() {
-                    reorder::<_, u32x16<_>>(simd, sides, len, labels, bytemuck::cast_slice_mut(spare));
+                if !classes.is_empty() {
+                    reorder::<_, u32x16<_>>(
+                        simd,
+                        sides,
+                        len,
+                        classes,
+                        bytemuck::cast_slice_mut(spare),
+                    );
                 }
             }
         })

@@ -6,13 +6,13 @@ use fearless_simd::{prelude::*, u32x16};
 
 /// What a feature holds in a node. If all is missing, `high` is 0.
 #[derive(Clone, Copy, Default)]
-pub struct Extent {
+pub struct RankRange {
     pub low: u32,
     pub high: u32,
     pub has_missing: bool,
 }
 
-impl Extent {
+impl RankRange {
     /// `ranks` may be padded with `BEYOND`.
     #[inline(always)]
     pub fn of(ranks: &[u32]) -> Self {
@@ -20,11 +20,13 @@ impl Extent {
         let (blocks, rest) = ranks.as_chunks::<16>();
         let (mut low, mut least, mut high) = (u32::MAX, u32::MAX, 0);
         if !blocks.is_empty() {
-            vectorized!(simd => {
-                let [mut lows, mut leasts, mut highs] = [low, least, high].map(|x| u32x16::splat(simd, x));
+            vectorized!(|simd| {
+                let [mut lows, mut leasts, mut highs] =
+                    [low, least, high].map(|x| u32x16::splat(simd, x));
                 for block in blocks {
                     let ranks = u32x16::load_array_ref(simd, block);
-                    (lows, leasts, highs) = (lows.min(ranks - 1), leasts.min(ranks), highs.max((ranks + 1) & BEYOND));
+                    (lows, leasts, highs) =
+                        (lows.min(ranks - 1), leasts.min(ranks), highs.max((ranks + 1) & BEYOND));
                 }
                 (low, least, high) = (lows.reduce_min(), leasts.reduce_min(), highs.reduce_max());
             });
@@ -46,7 +48,7 @@ impl Extent {
 pub fn select(ranks: &[u32], [low, high]: [u32; 2], found: &mut [u32]) -> usize {
     let (blocks, rest) = ranks.as_chunks::<16>();
     let mut count = 0;
-    vectorized!(simd => {
+    vectorized!(|simd| {
         let mut positions = u32x16::from_fn(simd, |lane| lane as u32);
         for block in blocks {
             let is_inside = (u32x16::load_array_ref(simd, block) - low).simd_le(high - low);

@@ -1,12 +1,12 @@
 //! The exact search over thresholds. Each feature goes to masks or to a histogram; once all are
 //! in, the runs of bins that may still win are searched in the same way, on their own rows.
 
-use super::contenders::Side;
+use super::best_splits::FeatureSide;
+use super::evaluator::SplitEvaluator;
 use super::histogram::{self, Histogram, Run, Runs};
-use super::judge::Judge;
-use super::masks::{self, BEYOND, Block};
-use super::ranks::{self, Extent};
-use super::singles::{self, Single};
+use super::masks::{self, BEYOND, CutBlock};
+use super::ranks::{self, RankRange};
+use super::singles::{self, SingleCut};
 use super::subset::Subset;
 use super::{Batch, Tuning};
 use crate::data::MISSING;
@@ -19,22 +19,22 @@ const MOST_RANKS: usize = 1 << 19;
 const FAN_OUT: usize = 4;
 
 #[derive(Default)]
-pub struct Scan {
+pub struct ThresholdSearch {
     ranks: Aligned<u32>,
     used: usize,
-    blocks: Vec<Block>,
-    singles: Vec<Single>,
-    counts: Aligned<i64>,
+    blocks: Vec<CutBlock>,
+    singles: Vec<SingleCut>,
+    sums: Aligned<i64>,
     runs: Runs,
     /// Per feature with runs: where its ranks start, and the end of its runs.
     pending: Vec<(usize, usize)>,
     /// The features whose ranks are still here, and where.
     kept: Vec<(u32, usize)>,
     positions: Vec<u32>,
-    inner: Option<Box<(Scan, Subset)>>,
+    inner: Option<Box<(ThresholdSearch, Subset)>>,
 }
 
-impl Scan {
+impl ThresholdSearch {
     /// Room for the next feature's ranks.
     #[inline(always)]
     pub fn next_ranks(&mut self, len: usize) -> &mut [u32] {
@@ -44,8 +44,10 @@ impl Scan {
     }
 
     #[inline]
-    pub fn extent(&self, len: usize) -> Extent {
-        Extent::of(&self.ranks[self.used..][..if len < 6 { len } else { len.next_multiple_of(16) }])
+    pub fn extent(&self, len: usize) -> RankRange {
+        RankRange::of(
+            &self.ranks[self.used..][..if len < 6 { len } else { len.next_multiple_of(16) }],
+        )
     }
 
     #[inline]
@@ -57,28 +59,28 @@ impl Scan {
     #[inline]
     pub fn add(
         &mut self,
-        judge: &mut Judge,
+        evaluator: &mut SplitEvaluator,
         batch: Batch,
-        side: Side,
-        extent: Extent,
+        side: FeatureSide,
+        extent: RankRange,
         tuning: Tuning,
     ) {
         let (len, span) =
             (batch.len(), (extent.high - extent.low) as usize + usize::from(extent.has_missing));
         let own = len.div_ceil(8);
         if span.div_ceil(8).min(own) * len > tuning.mask_work + len * tuning.mask_blocks {
-            self.add_histogram(judge, batch, side, extent, tuning);
+            self.add_histogram(evaluator, batch, side, extent, tuning);
         } else {
             for missing_left in
                 [side.missing_left, true].into_iter().take(1 + usize::from(extent.has_missing))
             {
-                let side = Side { missing_left, ..side };
+                let side = FeatureSide { missing_left, ..side };
                 let ranks_at = self.place_missing(len, extent.has_missing && !missing_left);
-                let block = |thresholds| Block { thresholds, side, ranks_at };
+                let block = |thresholds| CutBlock { thresholds, side, ranks_at };
                 let first = extent.low - u32::from(extent.has_missing && missing_left);
                 if singles::beat_a_block(span, batch) {
                     let cuts = first..first + span as u32;
-                    self.singles.extend(cuts.map(|cut| Single { cut, side, ranks_at }));
+                    self.singles.extend(cuts.map(|cut| SingleCut { cut, side, ranks_at }));
                 } else if span.div_ceil(8) < own {
                     let starts = (first..first + span as u32).step_by(8);
                     self.blocks.extend(
@@ -90,7 +92,7 @@ impl Scan {
                 }
             }
         }
-        self.advance(judge, batch, side.feature, extent.has_missing, tuning);
+        self.advance(evaluator, batch, side.feature, extent.has_missing, tuning);
     }
 
     /// A quicker `add` for the ranks just written, if they fill no more than `N` blocks. `beyond`
@@ -108,10 +110,10 @@ impl Scan {
             return None;
         }
         let varies = all.fold(0, |bits, rank| bits | (rank ^ first)) != 0;
-        let (side, ranks_at) = (Side { feature, missing_left: false }, self.used);
+        let (side, ranks_at) = (FeatureSide { feature, missing_left: false }, self.used);
         self.blocks.extend((0..N).map(|at| {
             let thresholds = std::array::from_fn(|lane| ranks[at][lane] | beyond[at][lane]);
-            Block { thresholds, side, ranks_at }
+            CutBlock { thresholds, side, ranks_at }
         }));
         self.blocks.truncate(self.blocks.len() - N * usize::from(!varies));
         self.keep(feature, 8 * N);
@@ -121,16 +123,16 @@ impl Scan {
     /// As `add`, to try one threshold only.
     pub fn add_one(
         &mut self,
-        judge: &mut Judge,
+        evaluator: &mut SplitEvaluator,
         batch: Batch,
-        side: Side,
-        extent: Extent,
+        side: FeatureSide,
+        extent: RankRange,
         cut: u32,
         tuning: Tuning,
     ) {
         let ranks_at = self.place_missing(batch.len(), extent.has_missing && !side.missing_left);
-        self.singles.push(Single { cut, side, ranks_at });
-        self.advance(judge, batch, side.feature, extent.has_missing, tuning);
+        self.singles.push(SingleCut { cut, side, ranks_at });
+        self.advance(evaluator, batch, side.feature, extent.has_missing, tuning);
     }
 
     /// Where ranks with the missing values on the wanted side start. They are lowest as written.
@@ -150,7 +152,7 @@ impl Scan {
     #[inline]
     fn advance(
         &mut self,
-        judge: &mut Judge,
+        evaluator: &mut SplitEvaluator,
         batch: Batch,
         feature: u32,
         has_copy: bool,
@@ -158,7 +160,7 @@ impl Scan {
     ) {
         self.keep(feature, (batch.len() + 16) << u32::from(has_copy));
         if self.used + batch.len() > MOST_RANKS.max(6 * batch.len()) {
-            self.finish(judge, batch, tuning);
+            self.finish(evaluator, batch, tuning);
             self.kept.clear();
         }
     }
@@ -185,29 +187,30 @@ impl Scan {
 
     fn add_histogram(
         &mut self,
-        judge: &mut Judge,
+        evaluator: &mut SplitEvaluator,
         batch: Batch,
-        side: Side,
-        extent: Extent,
+        side: FeatureSide,
+        extent: RankRange,
         tuning: Tuning,
     ) {
-        let (Extent { low, high, .. }, len) = (extent, batch.len());
-        let (lanes, n_planes) = (judge.scorer.frame.lanes, judge.scorer.n_planes());
-        let wanted = tuning.bins(len, n_planes * lanes);
+        let (RankRange { low, high, .. }, len) = (extent, batch.len());
+        let (lanes, n_segments) =
+            (evaluator.scorer.quantization.lanes, evaluator.scorer.n_segments());
+        let wanted = tuning.bins(len, n_segments * lanes);
         // A bin for each rank needs no bounds and no second look, which pays for more bins.
         let is_exact = ((high - low) as usize) < 2 * wanted;
         let shift = if is_exact { 0 } else { ((high - low) / wanted as u32).bit_width() };
         let n_bins = (high - low).div_ceil(1 << shift) as usize + 1;
         let stride = (n_bins + 1).next_multiple_of(8) + histogram::TURNS;
-        let counts = self.counts.first(n_planes * stride * lanes);
-        counts.fill(0);
-        histogram::tally(counts, batch, lanes, &self.ranks[self.used..][..len], low, shift);
+        let sums = self.sums.first(n_segments * stride * lanes);
+        sums.fill(0);
+        histogram::accumulate(sums, batch, lanes, &self.ranks[self.used..][..len], low, shift);
         let top = |bin: usize| {
             if bin == 0 { low - 1 } else { (low + ((bin as u32 - 1) << shift)).min(high) }
         };
         let n_runs = self.runs.list.len();
-        Histogram { counts, n_bins, stride, is_exact }.search(
-            judge,
+        Histogram { sums, n_bins, stride, is_exact }.search(
+            evaluator,
             side,
             batch.base,
             top,
@@ -218,13 +221,13 @@ impl Scan {
         }
     }
 
-    pub fn finish(&mut self, judge: &mut Judge, batch: Batch, tuning: Tuning) {
+    pub fn finish(&mut self, evaluator: &mut SplitEvaluator, batch: Batch, tuning: Tuning) {
         if !self.blocks.is_empty() {
-            masks::search(judge, batch, &self.ranks, &self.blocks);
+            masks::search(evaluator, batch, &self.ranks, &self.blocks);
             self.blocks.clear();
         }
         if !self.singles.is_empty() {
-            singles::search(judge, batch, &self.ranks, &self.singles);
+            singles::search(evaluator, batch, &self.ranks, &self.singles);
             self.singles.clear();
         }
         let mut start = 0;
@@ -233,11 +236,11 @@ impl Scan {
             let mut open = start;
             for run in start..end {
                 self.runs.list[open] = self.runs.list[run];
-                open += usize::from(self.runs.list[run].bound >= judge.contenders.floor());
+                open += usize::from(self.runs.list[run].bound >= evaluator.best_splits.floor());
             }
             let group = (open - start).div_ceil(FAN_OUT).max(1);
             for first in (start..open).step_by(group) {
-                self.refine(judge, batch, ranks_at, first..open.min(first + group), tuning);
+                self.refine(evaluator, batch, ranks_at, first..open.min(first + group), tuning);
             }
             start = end;
         }
@@ -248,7 +251,7 @@ impl Scan {
 
     fn refine(
         &mut self,
-        judge: &mut Judge,
+        evaluator: &mut SplitEvaluator,
         batch: Batch,
         ranks_at: usize,
         runs: std::ops::Range<usize>,
@@ -265,15 +268,15 @@ impl Scan {
         }
         let (scan, subset) = &mut **self.inner.get_or_insert_default();
         let positions = &positions[..count];
-        subset.take(batch, judge.scorer.frame.lanes, positions);
+        subset.take(batch, evaluator.scorer.quantization.lanes, positions);
         scan.next_ranks(count)
             .iter_mut()
             .zip(positions)
             .for_each(|(rank, &at)| *rank = ranks[at as usize]);
-        let base = |run: &Run| run.base_at..run.base_at + judge.scorer.n_channels();
+        let base = |run: &Run| run.base_at..run.base_at + evaluator.scorer.n_channels();
         if let [run] = runs {
             return scan.search_run(
-                judge,
+                evaluator,
                 subset.batch(&self.runs.bases[base(run)]),
                 run.side,
                 tuning,
@@ -284,15 +287,21 @@ impl Scan {
             scan.runs.bases.extend(&self.runs.bases[base(run)]);
         }
         scan.pending.push((0, runs.len()));
-        scan.finish(judge, subset.batch(&[]), tuning);
+        scan.finish(evaluator, subset.batch(&[]), tuning);
     }
 
     /// Searches the ranks just written, those of a run's rows.
-    fn search_run(&mut self, judge: &mut Judge, batch: Batch, side: Side, tuning: Tuning) {
+    fn search_run(
+        &mut self,
+        evaluator: &mut SplitEvaluator,
+        batch: Batch,
+        side: FeatureSide,
+        tuning: Tuning,
+    ) {
         let extent = self.extent(batch.len());
         if !extent.is_constant() {
-            self.add(judge, batch, side, extent, tuning);
-            self.finish(judge, batch, tuning);
+            self.add(evaluator, batch, side, extent, tuning);
+            self.finish(evaluator, batch, tuning);
         }
     }
 }

@@ -1,19 +1,19 @@
 //! Thresholds tallied one by one, for random splits and for features with very few values.
 
 use super::Batch;
-use super::contenders::Side;
-use super::judge::Judge;
-use crate::criterion::{Board, spans};
+use super::best_splits::FeatureSide;
+use super::evaluator::SplitEvaluator;
 use crate::runtime::math::{whole_to_float, widen};
+use crate::stats::{LeftSums, spans};
 use fearless_simd::{i64x8, prelude::*, u32x8};
 
 /// With this many rows, a pass for each feature beats one for eight features.
 const MANY_ROWS: usize = 48;
 
 #[derive(Clone, Copy)]
-pub struct Single {
+pub struct SingleCut {
     pub cut: u32,
-    pub side: Side,
+    pub side: FeatureSide,
     /// Where the feature's ranks start.
     pub ranks_at: usize,
 }
@@ -25,32 +25,45 @@ pub fn beat_a_block(n_cuts: usize, batch: Batch) -> bool {
     n_cuts <= 6 && is_plain && batch.len() >= MANY_ROWS * batch.ends.len()
 }
 
-pub fn search(judge: &mut Judge, batch: Batch, ranks: &[u32], singles: &[Single]) {
-    let (n_channels, lanes) = (judge.scorer.n_channels(), judge.scorer.frame.lanes);
-    vectorized!(simd => for singles in singles.chunks((8 * Board::MOST_BLOCKS / n_channels).max(1).next_multiple_of(8)) {
-        judge.board.reset(n_channels, singles.len().div_ceil(8));
+pub fn search(evaluator: &mut SplitEvaluator, batch: Batch, ranks: &[u32], singles: &[SingleCut]) {
+    let (n_channels, lanes) = (evaluator.scorer.n_channels(), evaluator.scorer.quantization.lanes);
+    vectorized!(|simd| for singles in
+        singles.chunks((8 * LeftSums::MOST_BLOCKS / n_channels).max(1).next_multiple_of(8))
+    {
+        evaluator.left_sums.reset(n_channels, singles.len().div_ceil(8));
         for (block, singles) in singles.chunks(8).enumerate() {
-            with_lanes!(lanes, L => tally::<_, L>(simd, &mut judge.board, block, batch, ranks, singles));
+            with_lanes!(lanes, |L| accumulate::<_, L>(
+                simd,
+                &mut evaluator.left_sums,
+                block,
+                batch,
+                ranks,
+                singles
+            ));
         }
-        judge.score(simd, #[inline(always)] |at| (singles[at].side, singles[at].cut));
+        evaluator.score(
+            simd,
+            #[inline(always)]
+            |at| (singles[at].side, singles[at].cut),
+        );
     })
 }
 
 /// Fills a block of the board. Its spare places send no row to the left.
 #[inline(always)]
-fn tally<S: Simd, const L: usize>(
+fn accumulate<S: Simd, const L: usize>(
     simd: S,
-    board: &mut Board,
+    left_sums: &mut LeftSums,
     block: usize,
     batch: Batch,
     ranks: &[u32],
-    singles: &[Single],
+    singles: &[SingleCut],
 ) {
     let cells = batch.cells.as_chunks::<L>().0;
-    let own: [Single; 8] = std::array::from_fn(|at| singles[at.min(singles.len() - 1)]);
+    let own: [SingleCut; 8] = std::array::from_fn(|at| singles[at.min(singles.len() - 1)]);
     let lists: [&[u32]; 8] = std::array::from_fn(|at| &ranks[own[at].ranks_at..][..cells.len()]);
     let ends = u32x8::from_fn(simd, |at| if at < singles.len() { own[at].cut + 1 } else { 0 });
-    for (plane, span) in spans(batch.ends).enumerate() {
+    for (segment, span) in spans(batch.ends).enumerate() {
         let mut sums = [i64x8::splat(simd, 0); L];
         if span.len() < MANY_ROWS {
             for entry in span.start..span.end.min(cells.len()) {
@@ -73,7 +86,7 @@ fn tally<S: Simd, const L: usize>(
             (0..L).for_each(|lane| sums[lane] = i64x8::load_array(simd, by_lane[lane]));
         }
         for (lane, sum) in sums.into_iter().enumerate() {
-            whole_to_float(sum).store_array(board.block_mut(plane * L + lane, block));
+            whole_to_float(sum).store_array(left_sums.block_mut(segment * L + lane, block));
         }
     }
 }

@@ -1,89 +1,99 @@
 //! Searches a node from its own rows: draws its features, and reads them from dense or sparse ranks.
 
-use super::contenders::{Candidate, Side, place_of};
-use super::draw::Features;
-use super::strategies::Strategies;
+use super::best_splits::{Candidate, FeatureSide, place_of};
+use super::draw::FeatureSampler;
+use super::feature_search::FeatureSearch;
+use super::sparse_reader::SparseNodeReader;
 use super::subset::Subset;
-use super::survey::Survey;
-use super::{Batch, Choice, Node, SplitSettings};
-use crate::criterion::{Amounts, Criterion, Members, Summary, Task};
+use super::{Batch, SearchNode, SplitInfo, SplitSettings};
+use crate::criterion::Criterion;
 use crate::data::{Dataset, DenseRanks, MISSING, ReadAhead, SparseRanks, Storage};
 use crate::error::Result;
 use crate::runtime::Control;
+use crate::stats::{NodeRows, NodeStats, QuantizedStats, Task};
 
 pub struct Splitter<'a> {
-    amounts: Amounts,
-    reader: Reader<'a>,
+    quantized: QuantizedStats,
+    reader: FeatureReader<'a>,
 }
 
-struct Reader<'a> {
-    features: Features,
+struct FeatureReader<'a> {
+    features: FeatureSampler,
     /// Per feature, a range of the tree's rows in which it is known to be constant.
     constant_in: Vec<[u32; 2]>,
     ahead: ReadAhead,
-    survey: Survey,
+    sparse_reader: SparseNodeReader,
     subset: Subset,
-    strategies: Strategies<'a>,
+    feature_search: FeatureSearch<'a>,
     control: &'a Control,
 }
 
 impl<'a> Splitter<'a> {
     pub fn new(dataset: &'a Dataset, settings: &'a SplitSettings, control: &'a Control) -> Self {
-        let (features, amounts, constant_in, ahead, survey, subset) = Default::default();
-        let strategies = Strategies::new(dataset, settings);
+        let (features, quantized, constant_in, ahead, sparse_reader, subset) = Default::default();
+        let feature_search = FeatureSearch::new(dataset, settings);
         Self {
-            amounts,
-            reader: Reader { features, constant_in, ahead, survey, subset, strategies, control },
+            quantized,
+            reader: FeatureReader {
+                features,
+                constant_in,
+                ahead,
+                sparse_reader,
+                subset,
+                feature_search,
+                control,
+            },
         }
     }
 
     /// Starts a tree that may use these features, or all.
     pub fn start_tree(&mut self, features: Option<&[u32]>) {
-        let Reader { features: own, constant_in, strategies, .. } = &mut self.reader;
-        own.start(features, strategies.dataset.n_features());
+        let FeatureReader { features: own, constant_in, feature_search, .. } = &mut self.reader;
+        own.start(features, feature_search.dataset.n_features());
         constant_in.clear();
-        constant_in.resize(strategies.dataset.n_features(), [0; 2]);
+        constant_in.resize(feature_search.dataset.n_features(), [0; 2]);
     }
 
     pub fn find(
         &mut self,
         task: &Task,
-        node: &Node,
-        members: Members,
-        summary: &Summary,
-    ) -> Result<Option<Choice>> {
-        let Self { amounts, reader } = self;
-        let Strategies { dataset, settings, .. } = reader.strategies;
+        node: &SearchNode,
+        node_rows: NodeRows,
+        stats: &NodeStats,
+    ) -> Result<Option<SplitInfo>> {
+        let Self { quantized, reader } = self;
+        let FeatureSearch { dataset, settings, .. } = reader.feature_search;
         if let (Storage::Dense(dense), &[first, second]) = (&dataset.storage, node.rows)
-            && let Some(choice) = reader.separate(dense, node, [first, second], members, summary)
+            && let Some(split_info) =
+                reader.separate(dense, node, [first, second], node_rows, stats)
         {
-            return Ok(Some(choice));
+            return Ok(Some(split_info));
         }
-        amounts.fill(settings.criterion, task, summary, members, settings.min_samples_leaf > 1);
-        let gain_unit = reader.strategies.start(node, members, summary, amounts);
-        let batch = Batch { cells: amounts.cells(), ends: &summary.ends, base: &[] };
-        let entries = summary.entries(node.rows);
+        quantized.fill(settings.criterion, task, stats, node_rows, settings.min_samples_leaf > 1);
+        let gain_unit = reader.feature_search.start(node, node_rows, stats, quantized);
+        let batch = Batch { cells: quantized.cells(), ends: &stats.ends, base: &[] };
+        let entries = stats.entries(node.rows);
         match &dataset.storage {
             Storage::Dense(dense) => reader.read_dense(dense, node, entries, batch),
-            Storage::Sparse(sparse) => reader.read_sparse(sparse, node, entries, batch, amounts),
+            Storage::Sparse(sparse) => reader.read_sparse(sparse, node, entries, batch, quantized),
         }
         reader.control.check()?;
-        Ok(reader.strategies.choice(batch, entries, node.seed, gain_unit))
+        Ok(reader.feature_search.split_info(batch, entries, node.seed, gain_unit))
     }
 
     /// The chosen feature's ranks in the node that was searched last, if they are still here.
     #[inline]
-    pub fn ranks(&self, choice: &Choice) -> Option<&[u32]> {
-        choice.ranks_at.map(|start| self.reader.strategies.scan.ranks_from(start))
+    pub fn ranks(&self, split_info: &SplitInfo) -> Option<&[u32]> {
+        split_info.ranks_at.map(|start| self.reader.feature_search.scan.ranks_from(start))
     }
 }
 
-impl Reader<'_> {
+impl FeatureReader<'_> {
     #[inline]
-    fn read_dense(&mut self, dense: &DenseRanks, node: &Node, entries: &[u32], batch: Batch) {
-        let Self { features, constant_in, ahead, strategies, control, .. } = self;
+    fn read_dense(&mut self, dense: &DenseRanks, node: &SearchNode, entries: &[u32], batch: Batch) {
+        let Self { features, constant_in, ahead, feature_search, control, .. } = self;
         let span = [node.start as u32, (node.start + node.rows.len()) as u32];
-        let (wanted, holds) = (strategies.settings.max_features, |known: [u32; 2]| {
+        let (wanted, holds) = (feature_search.settings.max_features, |known: [u32; 2]| {
             known[0] <= span[0] && span[1] <= known[1]
         });
         if ahead.start(dense, entries.len(), wanted.min(features.all.len())) {
@@ -93,62 +103,74 @@ impl Reader<'_> {
             });
         }
         match entries.len().div_ceil(8) {
-            1 => strategies.read_few::<1>(features, dense, entries, batch, node.seed),
-            2 => strategies.read_few::<2>(features, dense, entries, batch, node.seed),
+            1 => feature_search.read_few::<1>(features, dense, entries, batch, node.seed),
+            2 => feature_search.read_few::<2>(features, dense, entries, batch, node.seed),
             _ => features.draw(wanted, node.seed, |feature| {
                 let known = &mut constant_in[feature as usize];
                 if holds(*known) || control.check().is_err() {
                     return false;
                 }
-                ahead.gather(dense, feature, entries, strategies.scan.next_ranks(entries.len()));
-                let extent = strategies.scan.extent(batch.len());
-                let varies = strategies.add(feature, batch, extent, node.seed);
+                ahead.gather(
+                    dense,
+                    feature,
+                    entries,
+                    feature_search.scan.next_ranks(entries.len()),
+                );
+                let extent = feature_search.scan.extent(batch.len());
+                let varies = feature_search.add(feature, batch, extent, node.seed);
                 if !varies {
                     *known = span;
                 }
                 varies
             }),
         }
-        strategies.finish(batch);
+        feature_search.finish(batch);
     }
 
     /// Each feature gets a batch of its own: its stored entries, and one per plane for the zeros.
     fn read_sparse(
         &mut self,
         sparse: &SparseRanks,
-        node: &Node,
+        node: &SearchNode,
         entries: &[u32],
         batch: Batch,
-        amounts: &Amounts,
+        quantized: &QuantizedStats,
     ) {
-        let Self { features, survey, subset, strategies, control, .. } = self;
-        let (settings, n_rows) = (strategies.settings, node.rows.len());
+        let Self { features, sparse_reader, subset, feature_search, control, .. } = self;
+        let (settings, n_rows) = (feature_search.settings, node.rows.len());
         let share = settings.max_features.min(features.all.len()) as f64 / sparse.shape().1 as f64;
-        survey.enter(sparse, entries, n_rows, share);
-        let takes_all = survey.is_listed && share == 1.0 && !features.is_subset;
-        let listed = takes_all.then(|| survey.present.clone());
+        sparse_reader.enter(sparse, entries, n_rows, share);
+        let takes_all = sparse_reader.is_listed && share == 1.0 && !features.is_subset;
+        let listed = takes_all.then(|| sparse_reader.present.clone());
         let mut visit = |feature: u32| {
-            let (positions, ranks) = survey.read(sparse, feature as usize, entries, n_rows);
+            let (positions, ranks) = sparse_reader.read(sparse, feature as usize, entries, n_rows);
             if positions.is_empty() || control.check().is_err() {
                 return false;
             }
             let zero = sparse.zero_rank(feature as usize);
             let batch = if settings.criterion == Criterion::AbsoluteError {
-                let all = strategies.scan.next_ranks(entries.len());
+                let all = feature_search.scan.next_ranks(entries.len());
                 all.fill(zero);
                 positions.iter().zip(ranks).for_each(|(&at, &rank)| all[at as usize] = rank);
                 batch
             } else {
                 let zeros =
-                    (positions.len() < entries.len()).then_some((zero, &amounts.totals[..]));
+                    (positions.len() < entries.len()).then_some((zero, &quantized.totals[..]));
                 let len = positions.len() + zeros.map_or(0, |_| batch.ends.len());
-                let out = strategies.scan.next_ranks(len);
-                subset.take_unordered(batch, amounts.frame.lanes, positions, ranks, zeros, out);
+                let out = feature_search.scan.next_ranks(len);
+                subset.take_unordered(
+                    batch,
+                    quantized.quantization.lanes,
+                    positions,
+                    ranks,
+                    zeros,
+                    out,
+                );
                 subset.batch(&[])
             };
-            let extent = strategies.scan.extent(batch.len());
-            let varies = strategies.add(feature, batch, extent, node.seed);
-            strategies.finish(batch);
+            let extent = feature_search.scan.extent(batch.len());
+            let varies = feature_search.add(feature, batch, extent, node.seed);
+            feature_search.finish(batch);
             varies
         };
         match listed {
@@ -163,12 +185,12 @@ impl Reader<'_> {
     fn separate(
         &mut self,
         dense: &DenseRanks,
-        node: &Node,
+        node: &SearchNode,
         rows: [u32; 2],
-        members: Members,
-        summary: &Summary,
-    ) -> Option<Choice> {
-        let Strategies { dataset, settings, .. } = self.strategies;
+        node_rows: NodeRows,
+        stats: &NodeStats,
+    ) -> Option<SplitInfo> {
+        let FeatureSearch { dataset, settings, .. } = self.feature_search;
         let is_limited = node.least_weight > 0.0 || !settings.monotonic.is_empty();
         if is_limited || settings.random || settings.criterion == Criterion::Poisson {
             return None;
@@ -188,12 +210,12 @@ impl Reader<'_> {
         dense.gather(feature as usize, &rows, &mut ranks);
         let left = usize::from(ranks[0] == MISSING || (ranks[1] != MISSING && ranks[1] < ranks[0]));
         let candidate = Candidate {
-            side: Side { feature, missing_left: false },
+            side: FeatureSide { feature, missing_left: false },
             cut: ranks[left],
             gain: 0.0,
-            left_is_heavier: members.weights[left] > members.weights[1 - left],
+            left_is_heavier: node_rows.weights[left] > node_rows.weights[1 - left],
         };
-        let decrease = summary.impurity * summary.weight;
-        Some(Choice { candidate, left_categories: Vec::new(), decrease, ranks_at: None })
+        let decrease = stats.impurity * stats.weight;
+        Some(SplitInfo { candidate, left_categories: Vec::new(), decrease, ranks_at: None })
     }
 }

@@ -1,11 +1,11 @@
 //! Some of a batch's entries, copied out as a batch of their own.
 
 use super::Batch;
-use crate::criterion::spans;
 use crate::runtime::{
     buffers::{Aligned, scratch},
     gather::gather,
 };
+use crate::stats::spans;
 use fearless_simd::{i64x8, mask32x8, prelude::*, u32x8};
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub struct Subset {
     ends: Vec<u32>,
     lanes: usize,
     cursors: Vec<u32>,
-    planes: Vec<u32>,
+    segments: Vec<u32>,
     /// Per taken entry, its place among those offered.
     order: Vec<u32>,
     grouped: Vec<u32>,
@@ -52,21 +52,26 @@ impl Subset {
         let mut count = 0;
         self.lanes = lanes;
         self.ends.clear();
-        vectorized!(simd => for span in spans(from.ends) {
+        vectorized!(|simd| for span in spans(from.ends) {
             let mut span = span.start.max(range.start)..span.end.min(range.end);
             while lanes == 1 && span.len() >= 8 {
                 let block = span.start..span.start + 8;
-                let change = i64x8::from_slice(simd, &from.cells[block.clone()]) - i64x8::from_slice(simd, &before[block]);
+                let change = i64x8::from_slice(simd, &from.cells[block.clone()])
+                    - i64x8::from_slice(simd, &before[block]);
                 let has_changed = change.simd_ne(0);
                 change.compress(has_changed).store_slice(&mut changes[count..count + 8]);
                 let bits = has_changed.to_bitmask();
                 let own = u32x8::from_fn(simd, |lane| lane as u32) + span.start as u32;
-                own.compress(mask32x8::from_bitmask(simd, bits)).store_slice(&mut rows_out[count..count + 8]);
+                own.compress(mask32x8::from_bitmask(simd, bits))
+                    .store_slice(&mut rows_out[count..count + 8]);
                 (count, span.start) = (count + bits.count_ones() as usize, span.start + 8);
             }
             for at in span {
                 rows_out[count] = at as u32;
-                (0..lanes).for_each(|lane| changes[count * lanes + lane] = from.cells[at * lanes + lane] - before[at * lanes + lane]);
+                (0..lanes).for_each(|lane| {
+                    changes[count * lanes + lane] =
+                        from.cells[at * lanes + lane] - before[at * lanes + lane]
+                });
                 count += usize::from(changes[count * lanes] != 0);
             }
             self.ends.push(count as u32);
@@ -86,7 +91,7 @@ impl Subset {
         rest: Option<(u32, &[i64])>,
         ranks_out: &mut [u32],
     ) {
-        let len = self.sort_by_plane(from.ends, positions, usize::from(rest.is_some()));
+        let len = self.sort_by_segment(from.ends, positions, usize::from(rest.is_some()));
         let (grouped, rest_rank) = (scratch(&mut self.grouped, len), rest.map_or(0, |rest| rest.0));
         for ((position, rank), &at) in grouped.iter_mut().zip(ranks_out).zip(&self.order) {
             *position = positions.get(at as usize).copied().unwrap_or(0);
@@ -106,15 +111,15 @@ impl Subset {
 
     /// Fills `order` and `ends`, with `n_extra` places of no entry after each plane's.
     #[inline]
-    fn sort_by_plane(&mut self, ends: &[u32], positions: &[u32], n_extra: usize) -> usize {
+    fn sort_by_segment(&mut self, ends: &[u32], positions: &[u32], n_extra: usize) -> usize {
         let len = positions.len() + n_extra * ends.len();
         let order = scratch(&mut self.order, len);
         self.ends.clear();
         self.ends.resize(ends.len(), n_extra as u32);
-        let planes = scratch(&mut self.planes, positions.len());
-        for (plane, &at) in planes.iter_mut().zip(positions) {
-            *plane = ends.partition_point(|&end| end <= at) as u32;
-            self.ends[*plane as usize] += 1;
+        let segments = scratch(&mut self.segments, positions.len());
+        for (segment, &at) in segments.iter_mut().zip(positions) {
+            *segment = ends.partition_point(|&end| end <= at) as u32;
+            self.ends[*segment as usize] += 1;
         }
         let (cursors, mut start) = (scratch(&mut self.cursors, ends.len()), 0);
         for (cursor, end) in cursors.iter_mut().zip(&mut self.ends) {
@@ -122,9 +127,9 @@ impl Subset {
             *end = start;
         }
         order.fill(u32::MAX);
-        for (&plane, at) in planes.iter().zip(0..) {
-            order[cursors[plane as usize] as usize] = at;
-            cursors[plane as usize] += 1;
+        for (&segment, at) in segments.iter().zip(0..) {
+            order[cursors[segment as usize] as usize] = at;
+            cursors[segment as usize] += 1;
         }
         len
     }
@@ -133,7 +138,7 @@ impl Subset {
 #[inline]
 fn copy_cells(out: &mut Aligned<i64>, cells: &[i64], lanes: usize, positions: &[u32]) {
     let out = out.first(positions.len() * lanes);
-    with_lanes!(lanes, L => {
+    with_lanes!(lanes, |L| {
         gather(out.as_chunks_mut::<L>().0, positions, cells.as_chunks().0, 1, |cell| cell)
     })
 }

@@ -1,23 +1,16 @@
-//! A tree as flat arrays, and how one is grown and pruned.
+//! A fitted tree as flat arrays, and what follows from it: its nodes' statistics, and pruning.
 
-mod grow;
 mod prune;
-mod rows;
-mod settings;
+mod split;
 mod statistics;
 mod table;
-#[cfg(test)]
-mod tests;
-mod twig;
+mod training;
 
-pub use grow::Grower;
-pub use prune::pruning_path;
-pub use settings::TreeSettings;
+pub use prune::{pruned, pruning_path};
+pub use split::{Condition, Split};
 pub use statistics::Statistics;
 pub use table::Table;
-
-use crate::criterion::{Criterion, Summary};
-use crate::split::{Rule, Split};
+pub use training::TrainingStats;
 
 /// A leaf among the nodes' words. A split's is its feature, above the two flags.
 pub const LEAF: u32 = u32::MAX;
@@ -25,7 +18,6 @@ const MISSING_LEFT: u32 = 1;
 const CATEGORICAL: u32 = 2;
 
 /// Nodes are stored depth first, left before right, which fixes the shape without any links.
-/// Only leaves keep statistics; those of the splits follow from them.
 #[derive(Clone, Default, Debug, PartialEq)]
 pub struct Tree {
     pub nodes: Vec<u32>,
@@ -34,23 +26,11 @@ pub struct Tree {
     /// Per split on categories, the number of its codes; and all the codes.
     pub code_counts: Vec<u32>,
     pub codes: Vec<u32>,
-    /// Per leaf.
-    pub n_samples: Vec<u32>,
-    pub weights: Vec<f64>,
-    pub impurities: Vec<f64>,
     /// The class shares, means or medians of the leaves' rows.
     pub fitted: Table,
     /// What the leaves predict instead: clipped by a constraint, or set by a boosting rule.
     pub adjusted: Option<Table>,
-    /// Absolute error only, where nothing follows from the leaves: per split, its impurity and
-    /// then its medians.
-    pub recorded: Vec<f64>,
-    pub criterion: Criterion,
-    /// How many outputs the impurity averages.
-    pub n_outputs: usize,
-    /// The weights and impurities are stored as if these were 1, so that they cannot overflow.
-    pub weight_unit: f64,
-    pub value_unit: f64,
+    pub training: TrainingStats,
 }
 
 #[derive(Clone, Copy)]
@@ -63,7 +43,7 @@ pub enum Node<'a> {
 
 impl Tree {
     pub fn n_leaves(&self) -> usize {
-        self.n_samples.len()
+        self.nodes.len() / 2 + 1
     }
 
     /// What the leaves predict.
@@ -73,13 +53,13 @@ impl Tree {
     }
 
     #[inline]
-    pub fn push_split(&mut self, Split { feature, missing_left, rule }: Split) {
-        match rule {
-            Rule::Threshold(threshold) => {
+    pub fn push_split(&mut self, Split { feature, missing_left, condition }: Split) {
+        match condition {
+            Condition::Threshold(threshold) => {
                 self.nodes.push(word_of(feature, missing_left));
                 self.thresholds.push(threshold);
             }
-            Rule::Categories(codes) => {
+            Condition::Categories(codes) => {
                 self.nodes.push(word_of(feature, missing_left) | CATEGORICAL);
                 self.code_counts.push(codes.len() as u32);
                 self.codes.extend(codes);
@@ -89,7 +69,7 @@ impl Tree {
 
     /// `entries` are its columns, and their values as stored in a task.
     #[inline(always)]
-    fn push_leaf(
+    pub fn push_leaf(
         &mut self,
         n_rows: usize,
         weight: f64,
@@ -97,18 +77,12 @@ impl Tree {
         entries: impl IntoIterator<Item = (u32, f64)>,
     ) {
         self.nodes.push(LEAF);
-        self.n_samples.push(n_rows as u32);
-        self.weights.push(weight);
-        self.impurities.push(impurity);
-        let unit = self.value_unit;
+        self.training.n_samples.push(n_rows as u32);
+        self.training.weights.push(weight);
+        self.training.impurities.push(impurity);
+        let unit = self.training.value_unit;
         self.fitted
             .push(entries.into_iter().map(|(column, value)| (column as usize, value * unit)));
-    }
-
-    #[inline]
-    fn push_summarised(&mut self, n_rows: usize, summary: &Summary) {
-        let entries = summary.columns.iter().copied().zip(summary.values.iter().copied());
-        self.push_leaf(n_rows, summary.weight, summary.impurity, entries);
     }
 
     /// The feature of a node's word, and whether it is categorical.
@@ -129,11 +103,11 @@ impl Tree {
         let (mut thresholds, mut counts, mut codes) =
             (self.thresholds.iter(), self.code_counts.iter(), &self.codes[..]);
         self.nodes.iter().map(move |&word| {
-            let rule = match Self::decode(word)? {
-                (_, true) => Rule::Categories(codes.split_off(..*counts.next()? as usize)?),
-                (_, false) => Rule::Threshold(*thresholds.next()?),
+            let condition = match Self::decode(word)? {
+                (_, true) => Condition::Categories(codes.split_off(..*counts.next()? as usize)?),
+                (_, false) => Condition::Threshold(*thresholds.next()?),
             };
-            Some(Split { feature: word >> 2, missing_left: word & MISSING_LEFT != 0, rule })
+            Some(Split { feature: word >> 2, missing_left: word & MISSING_LEFT != 0, condition })
         })
     }
 
@@ -175,8 +149,9 @@ impl Tree {
     }
 }
 
+/// The word of a split on a threshold.
 #[inline(always)]
-fn word_of(feature: u32, missing_left: bool) -> u32 {
+pub fn word_of(feature: u32, missing_left: bool) -> u32 {
     (feature << 2) | (u32::from(missing_left) * MISSING_LEFT)
 }
 

@@ -1,13 +1,13 @@
 //! Minimal cost-complexity pruning. Costs are impurity per unit of the root's weight.
 
-use super::{LEAF, Node, Table, Tree};
+use super::{LEAF, Node, Table, TrainingStats, Tree};
 use std::collections::BinaryHeap;
 
 /// The smallest subtree that minimises its cost plus `alpha` for each leaf.
 pub fn pruned(tree: &Tree, alpha: f64) -> Tree {
     let (nodes, n) = (tree.linked(), tree.nodes.len());
     let decreases = tree.statistics(|_, _| {}).decreases;
-    let price = alpha * tree.weights.iter().sum::<f64>() * (1.0 + 1e-12);
+    let price = alpha * tree.training.weights.iter().sum::<f64>() * (1.0 + 1e-12);
     // What keeping a node's best subtree saves.
     let (mut savings, mut sizes) = (vec![0.0; n], vec![1; n]);
     for at in (0..n).rev() {
@@ -27,26 +27,30 @@ pub fn pruned(tree: &Tree, alpha: f64) -> Tree {
         starts: table.starts.first().copied().into_iter().collect(),
         ..Table::default()
     };
-    let Tree { criterion, n_outputs, weight_unit, value_unit, .. } = *tree;
+    let TrainingStats { criterion, n_outputs, weight_unit, value_unit, .. } = tree.training;
+    let training = TrainingStats::new(criterion, n_outputs, weight_unit, value_unit);
     let (fitted, adjusted) = (emptied(&tree.fitted), tree.adjusted.as_ref().map(emptied));
-    let mut kept =
-        Tree { fitted, adjusted, criterion, n_outputs, weight_unit, value_unit, ..Tree::default() };
+    let mut kept = Tree { fitted, adjusted, training, ..Tree::default() };
     let (mut at, mut leaf) = (0, 0);
     while at < n {
         match nodes[at] {
             Node::Split { split, .. } if savings[at] > 0.0 => {
                 kept.push_split(split);
-                kept.recorded.extend(
-                    tree.recorded.chunks(1 + tree.fitted.width).nth(at - leaf).unwrap_or_default(),
+                kept.training.recorded.extend(
+                    tree.training
+                        .recorded
+                        .chunks(1 + tree.fitted.width)
+                        .nth(at - leaf)
+                        .unwrap_or_default(),
                 );
                 at += 1;
             }
             _ => {
                 let leaves = leaf..leaf + sizes[at] / 2 + 1;
                 kept.nodes.push(LEAF);
-                kept.n_samples.push(all.n_samples[at]);
-                kept.weights.push(all.weights[at]);
-                kept.impurities.push(all.impurities[at]);
+                kept.training.n_samples.push(all.n_samples[at]);
+                kept.training.weights.push(all.weights[at]);
+                kept.training.impurities.push(all.impurities[at]);
                 kept.fitted.push(values[at].drain(..));
                 if let Some(adjusted) = &mut kept.adjusted {
                     adjusted
@@ -81,13 +85,19 @@ pub fn pruning_path(tree: &Tree) -> (Vec<f64>, Vec<f64>) {
         }
         parts.push(steps);
     }
-    let mut cost =
-        tree.weights.iter().zip(&tree.impurities).map(|(w, i)| w * i).sum::<f64>() / all.weights[0];
+    let mut cost = tree
+        .training
+        .weights
+        .iter()
+        .zip(&tree.training.impurities)
+        .map(|(w, i)| w * i)
+        .sum::<f64>()
+        / all.weights[0];
     let steps = parts.pop().unwrap_or_default().into_sorted_vec();
     let step = |(alpha, count): (u64, u32)| {
         cost += f64::from_bits(alpha) * f64::from(count);
         [f64::from_bits(alpha), cost]
-            .map(|value| tree.criterion.unscaled(value, tree.value_unit))
+            .map(|value| tree.training.criterion.unscaled(value, tree.training.value_unit))
             .into()
     };
     [(0, 0)].into_iter().chain(steps).map(step).unzip()

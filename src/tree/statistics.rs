@@ -27,14 +27,17 @@ impl Tree {
         };
         let (mut parts, mut spare) = (Vec::<Part>::new(), Vec::<Vec<_>>::new());
         let (mut leaf, mut records) =
-            (self.n_leaves(), self.recorded.rchunks(1 + self.fitted.width));
+            (self.n_leaves(), self.training.recorded.rchunks(1 + self.fitted.width));
         for at in (0..n).rev() {
             let mut values = spare.pop().unwrap_or_default();
             values.clear();
             if self.nodes[at] == LEAF {
                 leaf -= 1;
-                (all.n_samples[at], all.weights[at], all.impurities[at]) =
-                    (self.n_samples[leaf], self.weights[leaf], self.impurities[leaf]);
+                (all.n_samples[at], all.weights[at], all.impurities[at]) = (
+                    self.training.n_samples[leaf],
+                    self.training.weights[leaf],
+                    self.training.impurities[leaf],
+                );
                 self.fitted.for_each(leaf, |column, value| values.push((column, value)));
             } else if let (Some(left), Some(right)) = (parts.pop(), parts.pop()) {
                 let weights = [all.weights[left.0], all.weights[right.0]];
@@ -68,7 +71,7 @@ impl Tree {
         merged: &mut Vec<(usize, f64)>,
     ) -> f64 {
         let (share, per_unit, mut decrease) =
-            (weights[1] / (weights[0] + weights[1]), 1.0 / self.value_unit, 0.0);
+            (weights[1] / (weights[0] + weights[1]), 1.0 / self.training.value_unit, 0.0);
         while let Some(column) =
             sides.iter().filter_map(|side| side.first()).map(|entry| entry.0).min()
         {
@@ -83,23 +86,23 @@ impl Tree {
             } else {
                 right + (left - right) * (weights[0] / (weights[0] + weights[1]))
             };
-            decrease += match self.criterion {
+            decrease += match self.training.criterion {
                 Criterion::Gini | Criterion::SquaredError => {
-                    weights[0] * share * self.criterion.divergence(left, right)
+                    weights[0] * share * self.training.criterion.divergence(left, right)
                 }
                 criterion => {
                     weights[0] * criterion.divergence(left, mean)
                         + weights[1] * criterion.divergence(right, mean)
                 }
             };
-            merged.push((column, mean * self.value_unit));
+            merged.push((column, mean * self.training.value_unit));
         }
-        decrease.max(0.0) / self.n_outputs as f64
+        decrease.max(0.0) / self.training.n_outputs as f64
     }
 
     /// Each node's weight.
     pub fn node_weights(&self) -> Vec<f64> {
-        self.sum_up(|leaf| self.weights[leaf])
+        self.sum_up(|leaf| self.training.weights[leaf])
     }
 
     /// Per node, the sum of `term` over its leaves.
@@ -117,10 +120,10 @@ impl Tree {
     /// The weighted mean of the table's rows over a range of leaves.
     pub fn mean_of(&self, table: &Table, leaves: std::ops::Range<usize>) -> Vec<f64> {
         let (mut mean, total) =
-            (vec![0.0; table.width], self.weights[leaves.clone()].iter().sum::<f64>());
+            (vec![0.0; table.width], self.training.weights[leaves.clone()].iter().sum::<f64>());
         for leaf in leaves {
             table.for_each(leaf, |column, value| {
-                mean[column] += value * (self.weights[leaf] / total)
+                mean[column] += value * (self.training.weights[leaf] / total)
             });
         }
         mean

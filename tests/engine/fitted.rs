@@ -4,10 +4,11 @@ use ndarray::Array2;
 use rboost::bagging::{Sampling, SamplingSettings, grow_forest};
 use rboost::boosting::{Booster, BoosterSettings};
 use rboost::criterion::Criterion;
-use rboost::data::{Dataset, Matrix, Target, View, Weights};
+use rboost::data::{Dataset, Target, Weights};
+use rboost::grow::TreeSettings;
+use rboost::matrix::{Matrix, View};
 use rboost::model::Model;
 use rboost::runtime::{Control, Random};
-use rboost::tree::TreeSettings;
 
 pub const N_FEATURES: usize = 4;
 

@@ -5,12 +5,13 @@ mod fitted;
 
 use fitted::{matrix, models, rows};
 use ndarray::{Array2, ShapeBuilder};
-use rboost::data::{Matrix, View};
+use rboost::criterion::Criterion;
+use rboost::matrix::{Matrix, View};
 use rboost::model::{Combine, Member, Model};
 use rboost::predict::Predictor;
 use rboost::runtime::{Control, Random};
-use rboost::split::{Rule, Split};
-use rboost::tree::{LEAF, Table, Tree, descend};
+use rboost::tree::{Condition, Split};
+use rboost::tree::{LEAF, Table, TrainingStats, Tree, descend};
 
 fn plain_scores(model: &Model, x: &Array2<f64>) -> Array2<f64> {
     let shape = (x.nrows(), model.n_outputs());
@@ -65,18 +66,19 @@ fn a_chain_of_100_000_levels_needs_no_stack() {
     const LEVELS: usize = 100_000;
     let job = || {
         let mut tree = Tree {
-            n_samples: vec![1; LEVELS + 1],
-            weights: vec![1.0; LEVELS + 1],
-            impurities: vec![0.0; LEVELS + 1],
+            training: TrainingStats {
+                n_samples: vec![1; LEVELS + 1],
+                weights: vec![1.0; LEVELS + 1],
+                impurities: vec![0.0; LEVELS + 1],
+                ..TrainingStats::new(Criterion::SquaredError, 1, 1.0, 1.0)
+            },
             fitted: Table::dense(1, (0..=LEVELS).map(|leaf| leaf as f64).collect()),
-            n_outputs: 1,
-            weight_unit: 1.0,
-            value_unit: 1.0,
+
             ..Tree::default()
         };
         for level in 0..LEVELS {
-            let rule = Rule::Threshold(level as f64);
-            tree.push_split(Split { feature: 0, missing_left: false, rule });
+            let condition = Condition::Threshold(level as f64);
+            tree.push_split(Split { feature: 0, missing_left: false, condition });
             tree.nodes.push(LEAF);
         }
         tree.nodes.push(LEAF);
