@@ -109,7 +109,7 @@ def new_rows(n_rows, on_frame=False):
 def as_codes(model, X):
     """X as the numbers that the model's trees compare."""
     columns = [np.asarray(own) for _, own in pd.DataFrame(X).items()]
-    for column in model._schema.special:
+    for column in model._fitted.schema.special:
         code_of = {category: code for code, category in enumerate(column.categories)}
         columns[column.index] = [code_of.get(value, np.nan) for value in columns[column.index]]
     return np.column_stack(columns).astype(float)
@@ -142,7 +142,7 @@ def plain_leaves(tree, X):
 
 def trees_of(model):
     """Each tree's arrays, with every node's `value`, and its `contribution` to the scores."""
-    engine = model._model
+    engine = model._fitted.model
     trees = [engine.tree_arrays(index) for index in range(engine.n_trees)]
     for index, tree in enumerate(trees):
         nodes = np.arange(len(tree["feature"]), dtype=np.uint32)

@@ -58,8 +58,8 @@ def target_of(model):
 
 def assert_same_model(model, expected, X=X):
     if getattr(expected, "_model", None) is not None:
-        np.testing.assert_equal(model._model.to_arrays(), expected._model.to_arrays())
-        assert model._schema == expected._schema
+        np.testing.assert_equal(model._fitted.model.to_arrays(), expected._fitted.model.to_arrays())
+        assert model._fitted.schema == expected._fitted.schema
     assert_array_equal(model.predict(X), expected.predict(X), strict=True)
     public = {name for name in vars(expected) if name.endswith("_")}
     assert {name for name in vars(model) if name.endswith("_")} == public
@@ -204,7 +204,7 @@ class TestPartitionedData:
         assert_same_model(rd.fit(model, features, frame["label"]), expected, rows)
 
         rd.fit(model, features, frame["label"], n_shares=3)
-        assert model._schema == expected._schema
+        assert model._fitted.schema == expected._fitted.schema
         assert model.classes_.tolist() == ["cold", "mild", "warm"]
         assert model.score(rows, whole["label"]) == 1
 
@@ -220,7 +220,7 @@ class TestPartitionedData:
         rows, model = whole[["shop", "size"]], rboost.RandomForestRegressor(4, random_state=0)
         expected = clone(model).fit(rows, whole["y"])
         assert_same_model(rd.fit(model, frame[["shop", "size"]], frame["y"]), expected, rows)
-        shops, sizes = (column.categories for column in model._schema.special)
+        shops, sizes = (column.categories for column in model._fitted.schema.special)
         assert (shops, sizes) == ([f"shop {own}" for own in range(10)], ["S", "M", "L"])
 
     def test_numbers_as_text_are_found_over_all_partitions(self, client):

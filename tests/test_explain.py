@@ -52,7 +52,7 @@ def brute_force(model, X):
         if not known[feature]:
             gain = worth[(*known[:feature], True, *known[feature + 1 :])] - worth[known]
             values[:, feature] += gain / (n * math.comb(n - 1, sum(known)))
-    return values * model._decision_scale()[0]
+    return values * model._fitted.scale[0]
 
 
 def explained(model, X):
@@ -126,7 +126,7 @@ def test_threads_batches_and_formats_change_nothing(kind):
     for same in (X.astype(float), np.asfortranarray(X), sparse.csr_matrix(X)):
         assert_array_equal(model.explain(same).values, expected)
     assert_allclose(model.explain(X[5:6]).values, expected[5:6], rtol=0, atol=1e-12)
-    assert_array_equal(model._model.shap(X, 1)[0], model._model.shap(X, 3)[0])
+    assert_array_equal(model._fitted.model.shap(X, 1)[0], model._fitted.model.shap(X, 3)[0])
     assert_array_equal(model.explain(sparse.csc_array(X)).data.toarray(), X)
 
 

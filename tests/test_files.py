@@ -62,7 +62,7 @@ def test_every_kind_comes_back_whole(kind, on_frame, copied):
     again = copied(model)
     assert type(again) is type(model)
     assert described(again.get_params()) == described(model.get_params())
-    assert again._state().keys() == model._state().keys()
+    assert vars(again).keys() == vars(model).keys()
     for name in (name for name in vars(model) if name.endswith("_")):
         assert described(getattr(again, name)) == described(getattr(model, name))
     assert_array_equal(outputs(again, X), outputs(model, X))
@@ -150,7 +150,7 @@ def test_categories_and_column_labels_of_any_type(categories):
     frame = pd.DataFrame({"$type": pd.Series(categories, dtype=object), 3: 0.0, 2.5: 0, (1, 2): 0})
     model = rboost.DecisionTreeClassifier(categorical_features=[0]).fit(frame, [0, 1, 1, 0])
     again = reloaded(model)
-    assert repr(again._schema) == repr(model._schema)
+    assert repr(again._fitted.schema) == repr(model._fitted.schema)
     assert again.predict(frame).tolist() == [0, 1, 1, 0]
 
 
@@ -278,7 +278,7 @@ def test_a_newer_pickle_is_refused_before_its_trees_are_read(monkeypatch):
 def test_copies_hold_no_trace_of_the_version():
     model = fitted("forest")
     for again in (copy.copy(model), copy.deepcopy(model)):
-        assert vars(again).keys() == model._state().keys()
+        assert vars(again).keys() == vars(model).keys()
 
 
 def test_the_file_is_a_plain_zip_at_exactly_the_path(tmp_path):

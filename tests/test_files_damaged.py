@@ -167,6 +167,9 @@ def test_endless_nesting(good):
         (lambda model: model["schema"]["special"][0].update(index=6), "features do not match"),
         (lambda model: model["classes"][0]["at"][1].__setitem__(0, 3), "classes do not match"),
         (lambda model: model.update(model=None), "lacks its trees"),
+        (lambda model: model.pop("history"), "lacks.*'history'"),
+        (lambda model: model["phases"][0].update(colour=1), "should not have.*'colour'"),
+        (lambda model: model["schema"].update(labels="abcdef"), "a str in place of a list"),
         (lambda model: model["attributes"].update(predict=1), "not a fitted attribute"),
         (lambda model: model["parameters"].update(colour=1), "colour"),
     ],
@@ -239,7 +242,7 @@ def use_in_every_way(model, X):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_corrupted_arrays_are_refused_or_harmless(kind):
-    sound, X = fitted(kind, True, 60)._model.to_arrays(), new_rows(70)
+    sound, X = fitted(kind, True, 60)._fitted.model.to_arrays(), new_rows(70)
     refused = 0
     for seed in range(250):
         random, arrays = np.random.RandomState(seed), dict(sound)

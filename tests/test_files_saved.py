@@ -7,6 +7,7 @@ from pathlib import Path
 import category_kinds
 import numpy as np
 import pandas as pd
+import pickled_kinds
 import pytest
 import rboost
 from model_kinds import KINDS, outputs
@@ -49,6 +50,16 @@ def test_a_model_with_every_kind_of_category_opens_whole(path, pickled_again):
             assert_allclose(found[name], expected, rtol=1e-12, atol=1e-12, err_msg=name)
         else:
             assert found[name] == expected, name
+
+
+@saved("pickles-v?/*.pickle")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_pickle_of_what_no_file_can_hold_predicts_as_it_did(path):
+    model = pickle.loads(path.read_bytes())
+    expected = json.loads(path.with_suffix(".json").read_text())
+    for opened in (model, pickle.loads(pickle.dumps(model))):
+        assert_allclose(pickled_kinds.outputs(opened), expected, rtol=1e-12, atol=1e-12)
+        assert {name for name in vars(opened) if name.startswith("_")} == {"_fitted"}
 
 
 def test_the_current_format_has_a_file_of_every_kind():

@@ -1,5 +1,6 @@
 import datetime
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -223,7 +224,8 @@ def test_the_size_limit_counts_everything_and_little_more(make, monkeypatch):
 
 def test_sets_past_the_limit_are_refused_before_they_are_written():
     model = with_large_sets(range(1000), 100)
-    model._model = type(model._model).concatenate([model._model] * 6000)
+    trees = model._fitted.model
+    model._fitted = replace(model._fitted, model=type(trees).concatenate([trees] * 6000))
 
     def export():
         with pytest.raises(ValueError, match="2 GiB"):

@@ -45,7 +45,7 @@ def walk_bag(model, X):
 
 
 def walk_booster(model, X):
-    engine = model._model
+    engine = model._fitted.model
     leaves = np.array([tree["contribution"][plain_leaves(tree, X)] for tree in trees_of(model)])
     if engine.combine == "median":
         weights = engine.tree_weights

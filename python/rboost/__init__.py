@@ -21,6 +21,8 @@ from ._combine import StackingClassifier, StackingRegressor, VotingClassifier, V
 from ._core import __version__
 from ._describe import export_text, to_networkx
 from ._explain import Explanation
+from ._files import version1 as _version1
+from ._files.content import restore
 from ._files.models import load
 from ._tree import (
     DecisionTreeClassifier,
@@ -52,8 +54,11 @@ __all__ = [
     "__version__",
     "export_text",
     "load",
+    "restore",
     "to_networkx",
 ]
+
+_version1.keep_old_names(globals())
 
 
 def __getattr__(name: str) -> ModuleType:

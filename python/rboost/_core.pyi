@@ -28,6 +28,7 @@ __all__ = [
     "grow_forest",
     "log",
     "member_seed",
+    "needs_groups",
     "order_categories",
     "out_of_bag",
     "permutation_importance",
@@ -143,6 +144,8 @@ class Link:
     def __new__(
         cls, kind: Literal["identity", "logistic", "softmax"], smoothing: float = 0.0
     ) -> Self: ...
+    @property
+    def kind(self) -> Literal["identity", "logistic", "softmax"]: ...
     @property
     def smoothing(self) -> float: ...
     def apply(self, scores: _Floats, temperature: float) -> _Floats: ...
@@ -263,6 +266,11 @@ class Booster:
     @property
     def members_per_round(self) -> int: ...
     @property
+    def task_columns(self) -> int:
+        """How many columns a member predicts: the classes of its task, or 1 for values."""
+    @property
+    def combine(self) -> Literal["sum", "median"]: ...
+    @property
     def stop_reason(self) -> Literal["perfect_fit", "no_better_than_chance", "diverged"] | None:
         """Why no further round can be added. A round no better than chance is not kept."""
     @property
@@ -315,7 +323,7 @@ class Booster:
         value. The member adds `weight * table[group]` to the scores: to all of them, or where
         a round has several members, to the score of its place in the round. For a member with
         only hard predictions, pass the identity matrix with the predicted classes as groups and
-        keep the table; SAMME and modest need that. Without groups, the table of new rows is
+        keep the table; see `needs_groups`. Without groups, the table of new rows is
         `contributions(rule, outputs, n_rows)`. With `monotonic`, the groups' scores keep the order
         of their outputs.
         """
@@ -395,6 +403,9 @@ def scores_of(loss: str, probabilities: _Floats) -> _Floats:
 
 def log(values: Sequence[float] | _Floats) -> _Floats:
     """Natural logarithms with the same bits on every CPU; about -709 at 0."""
+
+def needs_groups(rule: str) -> bool:
+    """Whether a member's answers must fall into a few groups, as a tree's fall into leaves."""
 
 def contributions(rule: str, outputs: _Floats, n_training_rows: int) -> _Floats:
     """The table that `Booster.absorb` makes of ungrouped outputs."""

@@ -7,10 +7,11 @@ from typing import Any, override
 import numpy as np
 from scipy import sparse
 
-from ._base import Array, TreeModel, split_outputs
+from ._fitted import Fitted, split_outputs
 from ._input import Matrix, Schema, as_array_or_csr
 from ._input.columns import Coded, RawColumn, Times
 from ._input.tables import open_table
+from ._types import Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,17 +77,17 @@ def _numbers_and_text(rows: Array) -> tuple[Array, Array]:
     return numbers, shown
 
 
-def explain(estimator: TreeModel, X: Any) -> Explanation | list[Explanation]:
-    estimator._additive_model("explained")
-    model, matrix, n_threads, classes = estimator._query(X)
-    schema = estimator._fitted_schema()
+def explain(fitted: Fitted, X: Any, n_jobs: int | None) -> Explanation | list[Explanation]:
+    fitted.additive_model("explained")
+    model, matrix, n_threads = fitted.query(X, n_jobs)
+    schema, classes = fitted.schema, fitted.classes
     values, expected = model.shap(matrix, n_threads)
-    scale, shift = estimator._decision_scale()
+    scale, shift = fitted.scale
     if scale != 1:
         values *= scale
     base_values = np.tile(scale * expected + shift, (len(values), 1))
     data, names = _shown_rows(X, matrix, schema), schema.shown_names()
-    unit = estimator._decision_unit() if classes else "prediction"
+    unit = fitted.unit if classes else "prediction"
 
     if classes and model.link_kind != "logistic":
         parts = [

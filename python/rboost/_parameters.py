@@ -1,5 +1,6 @@
 """Rules for the estimators' parameters, checked at the start of a fit."""
 
+import functools
 import inspect
 import math
 import sys
@@ -34,15 +35,16 @@ class Rule:
             )
 
 
-def check_parameters(estimator: object, rules: Mapping[str, Rule]) -> None:
-    for name, rule in rules.items():
-        rule.check(getattr(estimator, name), name, estimator)
+@functools.lru_cache
+def parameter_names(kind: type) -> Mapping[str, inspect.Parameter]:
+    """The parameters of a class's constructor, by name."""
+    return inspect.signature(kind).parameters
 
 
 def parameter_defaults(kind: type) -> dict[str, Any]:
-    """The defaults of a class's constructor, by the names of the parameters that have one."""
-    parameters = inspect.signature(kind).parameters.values()
-    return {own.name: own.default for own in parameters if own.default is not own.empty}
+    """The defaults of those parameters that have one."""
+    parameters = parameter_names(kind).items()
+    return {name: it.default for name, it in parameters if it.default is not it.empty}
 
 
 def is_integer(value: object) -> bool:

@@ -66,6 +66,15 @@ impl Booster {
         self.rule.members_per_round(&self.training)
     }
 
+    pub fn combine(&self) -> Combine {
+        self.rule.combine()
+    }
+
+    /// How many columns a member predicts: the classes of its task, or 1 for values.
+    pub fn task_columns(&self) -> u32 {
+        self.rule.task(&self.training, 0).1
+    }
+
     pub fn link(&self) -> Link {
         self.rule.link(&self.training)
     }

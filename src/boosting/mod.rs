@@ -158,12 +158,14 @@ fn formula_named(name: &str) -> Result<confidence::Formula> {
     }
 }
 
+/// Whether a member's answers must fall into a few groups, as a tree's fall into leaves.
+pub fn needs_groups(rule: &str) -> bool {
+    matches!(rule, "SAMME" | "modest")
+}
+
 /// What a member's predictions for any rows add to the scores, before its weight.
 pub fn contributions(rule: &str, outputs: Table, n_training_rows: usize) -> Result<Table> {
-    crate::require!(
-        !matches!(rule, "SAMME" | "modest"),
-        "{rule} needs a member's predicted classes"
-    );
+    crate::require!(!needs_groups(rule), "{rule} needs a member's predicted classes");
     match formula_named(rule) {
         Ok(formula) => formula.for_probabilities(&outputs, n_training_rows),
         Err(_) => Ok(outputs),

@@ -7,7 +7,7 @@ use super::run::{run, work};
 use crate::boosting::{self, BoosterSettings, Record, Stop};
 use crate::data::Labels;
 use crate::error::Result;
-use crate::model::median;
+use crate::model::{Combine, median};
 use crate::require;
 use crate::runtime::math;
 use numpy::prelude::*;
@@ -61,6 +61,16 @@ impl Booster {
     #[getter]
     fn members_per_round(&self) -> usize {
         self.0.members_per_round()
+    }
+
+    #[getter]
+    fn task_columns(&self) -> u32 {
+        self.0.task_columns()
+    }
+
+    #[getter]
+    fn combine(&self) -> &'static str {
+        Combine::NAMED[self.0.combine() as usize].0
     }
 
     #[getter]
@@ -185,6 +195,11 @@ pub fn calibrated(model: &Model, base: Vec<f64>, temperatures: Vec<f64>) -> Resu
         "each round needs a positive temperature"
     );
     Ok(crate::model::Model { base, temperatures, ..model.clone() }.into())
+}
+
+#[pyfunction]
+pub fn needs_groups(rule: &str) -> bool {
+    boosting::needs_groups(rule)
 }
 
 #[pyfunction]

@@ -26,7 +26,9 @@ mod _core {
     use super::*;
 
     #[pymodule_export]
-    use super::boosting::{Booster, RunningMedian, calibrated, contributions, weighted_median};
+    use super::boosting::{
+        Booster, RunningMedian, calibrated, contributions, needs_groups, weighted_median,
+    };
     #[pymodule_export]
     use super::forest::{
         Dataset, Sampling, Target, TreeSettings, grow_forest, member_seed, order_categories,

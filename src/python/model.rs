@@ -31,6 +31,11 @@ impl Link {
     }
 
     #[getter]
+    fn kind(&self) -> &'static str {
+        LinkKind::NAMED[self.0.kind as usize].0
+    }
+
+    #[getter]
     fn smoothing(&self) -> f64 {
         self.0.smoothing
     }
@@ -49,7 +54,7 @@ impl Link {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (&'static str, f64)) {
-        (py.get_type::<Self>(), (LinkKind::NAMED[self.0.kind as usize].0, self.0.smoothing))
+        (py.get_type::<Self>(), (self.kind(), self.0.smoothing))
     }
 }
 

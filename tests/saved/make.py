@@ -40,15 +40,32 @@ def write_category_kinds(folder):
         (folder / f"{kind}.pickle").write_bytes(pickle.dumps(model))
         if kind in SAVED_AS_FILES:
             model.save(folder / f"{kind}.rboost")
-        write_json(folder / f"{kind}.json", describe(model))
+        expected = describe(model)
+        if getattr(model, "class_weight", None) is not None and not model.oob_score:
+            # These follow from the rows' weights, which are not stored.
+            del expected["estimators_samples_"]
+        write_json(folder / f"{kind}.json", expected)
+
+
+def write_pickled_kinds(folder):
+    from pickled_kinds import KINDS, fit, outputs
+
+    for kind in KINDS:
+        model = fit(kind)
+        (folder / f"{kind}.pickle").write_bytes(pickle.dumps(model))
+        write_json(folder / f"{kind}.json", outputs(model))
 
 
 def main():
     sys.path.insert(0, str(HERE.parent))
     from rboost._files.version import FORMAT_VERSION
 
-    for suffix, write in (("", write_every_kind), ("-categories", write_category_kinds)):
-        folder = HERE / f"v{FORMAT_VERSION}{suffix}"
+    for name, write in (
+        ("v{}", write_every_kind),
+        ("v{}-categories", write_category_kinds),
+        ("pickles-v{}", write_pickled_kinds),
+    ):
+        folder = HERE / name.format(FORMAT_VERSION)
         if not folder.exists():
             folder.mkdir()
             write(folder)

@@ -1,21 +1,21 @@
 """Ensembles whose members are fitted independently, on drawn rows and features."""
 
 from .bagging import BaggingClassifier, BaggingRegressor
-from .base import Bag
+from .base import Bag, BagFit
 from .forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from .plan import Batch, Draws, Plan
+from .plan import Batch, Plan
 
 __all__ = [
     "Bag",
+    "BagFit",
     "BaggingClassifier",
     "BaggingRegressor",
     "Batch",
-    "Draws",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
     "Plan",

@@ -9,19 +9,17 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from .._base import Array
 from .._input import copy_input_tags, read_foreign_training_features, read_weights
 from .._parameters import BOOLEAN, NONE, has_methods, integer, is_integer, share
 from .._runtime import Progress
 from .._tree import TreeSpec, native_spec
+from .._types import Array
 from . import foreign
-from .base import Bag
-from .plan import member_features
+from .base import Bag, BagFit
+from .fitted import FittedBag
 
 
 class AnyMemberBag(Bag):
-    """Adds to the fitted state `_members` and their `_template`, both None for trees."""
-
     _rules: ClassVar = {
         **Bag._rules,
         "estimator": NONE | has_methods("fit", "predict"),
@@ -34,9 +32,6 @@ class AnyMemberBag(Bag):
     estimator: Any
     max_features: float
     bootstrap_features: bool
-
-    _members: list[Any] | None = None
-    _template: Any = None
 
     @abstractmethod
     def _member_methods(self, estimator: Any) -> dict[str, str]:
@@ -80,51 +75,17 @@ class AnyMemberBag(Bag):
         **fit_params
             Routed to the members' `fit`, if scikit-learn's metadata routing is enabled.
         """
-        self._check_parameters()
+        fit = BagFit(self)
         params = dict(self._routed("fit", "fit", fit_params))
         if (aliased_weight := params.pop("sample_weight", None)) is not None:
             sample_weight = np.multiply(
                 aliased_weight, 1 if sample_weight is None else sample_weight
             )
-        if self._tree_spec() is None:
-            self._fit_foreign(X, y, sample_weight, params)
+        if fit.spec is None:
+            fit_foreign(fit, X, y, sample_weight, params)
         else:
-            self._fit_trees(X, y, sample_weight)
+            fit.grow_trees(X, y, sample_weight)
         return self
-
-    def _fit_foreign(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        params: Mapping[str, Any],
-        fit_members: Callable[..., Iterator[Any]] = foreign.fit_members,
-    ) -> None:
-        resumes, name, template = self._resumes, type(self).__name__, clone(self._estimator())
-        X, schema, n_rows = read_foreign_training_features(
-            X, self.categorical_features, name, self._schema if resumes else None
-        )
-        known = self._classes if resumes else None
-        targets = self._read_targets(
-            y, n_rows, multi_output=self._takes_several_outputs, known=known
-        )
-        batch = self._next_batch(schema, targets, read_weights(sample_weight, n_rows), None)
-        members = list(self.estimators_) if resumes else []
-        with Progress(self.verbose, batch.stop - batch.start, name, "member") as progress:
-            y = targets.as_given()
-            for member in fit_members(template, batch, X, y, params, self.n_jobs):
-                members.append(member)
-                progress(len(members) - batch.start)
-        batches, totals = self._batches_with(batch), None
-        if self.oob_score:
-            ask = self._ask(self._member_methods(template)["predict"], targets.classes, {})
-            totals = foreign.out_of_bag_totals(members, batches, X, targets, ask)
-        self._set_bag(None, schema, targets, batches, totals, _members=members, _template=template)
-
-    @override
-    def _set_fitted(self, *state: Any, **attributes: Any) -> None:
-        attributes = {"_members": None, "_template": None} | attributes
-        super()._set_fitted(*state, **attributes)
 
     def _routed(self, caller: str, callee: str, params: Mapping[str, Any]) -> Mapping[str, Any]:
         if not params:
@@ -137,59 +98,38 @@ class AnyMemberBag(Bag):
         routed: Mapping[str, Any] = process_routing(self, caller, **params)["estimator"][callee]
         return routed
 
-    def _uses_engine(self, caller: str, params: Mapping[str, Any]) -> bool:
+    def _uses_engine(self, fitted: FittedBag, caller: str, params: Mapping[str, Any]) -> bool:
         """Whether the members are trees. Those take no metadata, which routing then reports."""
-        if params and self._members is None:
+        if params and fitted.members is None:
             self._routed(caller, caller, params)
-        return self._members is None
+        return fitted.members is None
 
-    def _answers(self, caller: str, X: Any, params: Mapping[str, Any]) -> Iterator[Array]:
-        members, batches, classes = self._members, self._batches, self._classes
-        assert members is not None
+    def _answers(
+        self, fitted: FittedBag, caller: str, X: Any, params: Mapping[str, Any]
+    ) -> Iterator[Array]:
+        members, features = fitted.estimators, fitted.drawn_features
         method = self._member_methods(members[0])[caller]
-        ask = self._ask(method, classes, self._routed(caller, method, params))
-        features = [own for batch in batches for own in member_features(batch)]
-        return foreign.answers(members, features, self._foreign_query(X), ask, self.n_jobs)
+        ask = self._ask(method, fitted.classes, self._routed(caller, method, params))
+        return foreign.answers(members, features, fitted.foreign_features(X), ask, self.n_jobs)
 
-    def _mean_answer(self, caller: str, X: Any, params: Mapping[str, Any]) -> Array:
-        total: Any = 0.0
-        count = 0
-        for answer in self._answers(caller, X, params):
-            total, count = total + answer, count + 1
-        return np.asarray(total / count)
+    def _mean_answer(
+        self, fitted: FittedBag, caller: str, X: Any, params: Mapping[str, Any]
+    ) -> Array:
+        total = sum(self._answers(fitted, caller, X, params))
+        return np.asarray(total / len(fitted.estimators))
 
     @override
-    def _permutation_rises(self, X: Any, y: Any, sample_weight: Any) -> Array:
-        if self._members is None:
-            return super()._permutation_rises(X, y, sample_weight)
-        X = self._foreign_query(X)
-        targets, batches = self._as_trained(y, sample_weight, X.shape[0])
-        return foreign.permutation_rises(self._members, batches, X, targets)
-
-    @property
-    @override
-    def estimator_(self) -> Any:
-        """An unfitted estimator with the members' parameters."""
-        return super().estimator_ if self._members is None else self._template
-
-    @property
-    @override
-    def estimators_(self) -> Sequence[Any]:
-        """The fitted members. Each reads the columns given by `estimators_features_`."""
-        return super().estimators_ if self._members is None else self._members
+    def _permutation_rises(self, fitted: FittedBag, X: Any, y: Any, sample_weight: Any) -> Array:
+        if fitted.members is None:
+            return super()._permutation_rises(fitted, X, y, sample_weight)
+        X = fitted.foreign_features(X)
+        targets, batches = self._as_trained(fitted, y, sample_weight, X.shape[0])
+        return foreign.permutation_rises(fitted.members, batches, X, targets)
 
     @property
     def estimators_features_(self) -> list[Array]:
-        """The indices of each member's features."""
-        every_feature = np.arange(self._fitted_schema().n_features)
-        return self._cached(
-            "estimators_features_",
-            lambda: [
-                every_feature if own is None else own
-                for batch in self._batches
-                for own in member_features(batch)
-            ],
-        )
+        """The indices of the columns that each of `estimators_` reads."""
+        return self._fitted.feature_indices
 
     def get_metadata_routing(self) -> MetadataRouter:
         """How metadata given to our methods reaches the members'."""
@@ -203,6 +143,36 @@ class AnyMemberBag(Bag):
     @override
     def __sklearn_tags__(self) -> Any:
         return copy_input_tags(self.estimator, super().__sklearn_tags__())
+
+
+def fit_foreign(
+    fit: BagFit,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    params: Mapping[str, Any],
+    fit_members: Callable[..., Iterator[Any]] = foreign.fit_members,
+) -> None:
+    """All the steps of a fit whose members are not trees."""
+    bag = fit.bag
+    assert isinstance(bag, AnyMemberBag)
+    template = clone(bag._estimator())
+    X, schema, n_rows = read_foreign_training_features(
+        X, bag.categorical_features, fit.owner, fit.schema
+    )
+    targets = fit.read_targets(y, n_rows, fit.classes)
+    batch = fit.next_batch(schema, targets, read_weights(sample_weight, n_rows))
+    members = [] if fit.earlier is None else list(fit.earlier.estimators)
+    with Progress(bag.verbose, batch.stop - batch.start, fit.owner, "member") as progress:
+        for member in fit_members(template, batch, X, targets.as_given(), params, bag.n_jobs):
+            members.append(member)
+            progress(len(members) - batch.start)
+    batches, totals = fit.batches_with(batch), None
+    if bag.oob_score:
+        ask = bag._ask(bag._member_methods(template)["predict"], targets.classes, {})
+        totals = foreign.out_of_bag_totals(members, batches, X, targets, ask)
+    fitted = FittedBag(fit.owner, None, schema, targets.classes, batches, members, template)
+    fit.commit(fitted, targets, totals)
 
 
 def _has_tags(estimator: Any) -> bool:

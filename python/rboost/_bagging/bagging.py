@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
-from .._base import Array, likeliest_labels, log_shares
 from .._docstrings import document_parameters
+from .._fitted import likeliest_labels, log_shares
 from .._runtime import RandomState
 from .._tree import DecisionTreeClassifier, DecisionTreeRegressor
+from .._types import Array
 from . import foreign
 from .any_member import AnyMemberBag
 from .base import OobScore
@@ -32,7 +33,8 @@ _document = document_parameters(
 
 
 def _members_have_decision_function(bag: BaggingClassifier) -> bool:
-    return hasattr(bag._members[0] if bag._members else bag.estimator, "decision_function")
+    members = getattr(vars(bag).get("_fitted"), "members", None)
+    return hasattr(members[0] if members else bag.estimator, "decision_function")
 
 
 @_document
@@ -99,30 +101,32 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
 
     def predict(self, X: Any, **params: Any) -> Array:
         """The class with the largest `predict_proba`; the first in `classes_` if several tie."""
-        if self._uses_engine("predict", params):
-            return self._predict_labels(X)
-        return likeliest_labels(self._mean_answer("predict", X, params), self._classes)
+        fitted = self._fitted
+        if self._uses_engine(fitted, "predict", params):
+            return fitted.predict_labels(X, self.n_jobs)
+        return likeliest_labels(self._mean_answer(fitted, "predict", X, params), fitted.classes)
 
     def predict_proba(self, X: Any, **params: Any) -> Any:
         """The members' mean probabilities, or their shares of votes if hard or if they lack any."""
-        if self._uses_engine("predict_proba", params):
-            return self._predict_shares(X)
-        return self._mean_answer("predict_proba", X, params)
+        fitted = self._fitted
+        if self._uses_engine(fitted, "predict_proba", params):
+            return fitted.predict_proba(X, self.n_jobs)
+        return self._mean_answer(fitted, "predict_proba", X, params)
 
     def predict_log_proba(self, X: Any, **params: Any) -> Any:
         """The logarithm of `predict_proba`, from the members' own logarithms if they have them."""
-        caller = "predict_log_proba"
-        if self._uses_engine(caller, params):
-            return log_shares(self._predict_shares(X))
-        if self._member_methods(self.estimators_[0])[caller] != caller:
-            return log_shares(self._mean_answer(caller, X, params))
-        return functools.reduce(np.logaddexp, self._answers(caller, X, params)) - np.log(len(self))
+        fitted, caller = self._fitted, "predict_log_proba"
+        if self._uses_engine(fitted, caller, params):
+            return log_shares(fitted.predict_proba(X, self.n_jobs))
+        if self._member_methods(fitted.estimators[0])[caller] != caller:
+            return log_shares(self._mean_answer(fitted, caller, X, params))
+        total = functools.reduce(np.logaddexp, self._answers(fitted, caller, X, params))
+        return total - np.log(len(fitted.estimators))
 
     @available_if(_members_have_decision_function)
     def decision_function(self, X: Any, **params: Any) -> Array:
         """The mean of the members' decision functions."""
-        self._fitted_schema()
-        return self._mean_answer("decision_function", X, params)
+        return self._mean_answer(self._fitted, "decision_function", X, params)
 
 
 @_document
@@ -174,7 +178,8 @@ class BaggingRegressor(RegressorMixin, AnyMemberBag):
 
     def predict(self, X: Any, **params: Any) -> Array:
         """The mean of the members' predictions."""
-        if self._uses_engine("predict", params):
-            return self._predict_values(X)
-        values = self._mean_answer("predict", X, params)
+        fitted = self._fitted
+        if self._uses_engine(fitted, "predict", params):
+            return fitted.predict_values(X, self.n_jobs)
+        values = self._mean_answer(fitted, "predict", X, params)
         return values.ravel() if values.shape[1] == 1 else values

@@ -1,19 +1,15 @@
-"""The fit that forests, extra trees and bagging share.
-
-It has three steps, which a distributed fit can run apart: `_prepare` checks everything and makes
-a `Plan`, the plan grows any range of members, and `_finish` joins the ranges.
-"""
+"""What forests, extra trees and bagging share."""
 
 import copy
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self, override
+from typing import Any, ClassVar, override
 
 import numpy as np
 
-from .._base import Array, TreeModel
-from .._core import LIMITS, Model, member_seed
+from .._base import TreeModel
+from .._core import LIMITS, Model
 from .._errors import warn_user
 from .._input import (
     Matrix,
@@ -27,8 +23,10 @@ from .._input import (
 )
 from .._parameters import BOOLEAN, CALLABLE, VERBOSE, integer, is_integer
 from .._runtime import Progress, draw_seed, thread_count
-from .._tree import Ensemble, LazyMembers, TreeSpec, fitted_member, unfitted_tree
+from .._tree import Ensemble, TreeSpec
+from .._types import Array
 from . import out_of_bag
+from .fitted import FITTED_BAG, FittedBag
 from .plan import (
     ROWS_UNKNOWN,
     WEIGHTS_UNKNOWN,
@@ -36,7 +34,6 @@ from .plan import (
     Draws,
     Plan,
     appended,
-    member_features,
     member_rows,
 )
 
@@ -44,8 +41,6 @@ type OobScore = bool | Callable[[Array, Array], float]
 
 
 class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
-    """Adds `_batches` to the fitted state: how each member came about."""
-
     _rules: ClassVar = {
         **TreeModel._rules,
         "n_estimators": integer(1),
@@ -54,6 +49,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         "warm_start": BOOLEAN,
         "verbose": VERBOSE,
     }
+    _fitted_format: ClassVar = FITTED_BAG
     _takes_several_outputs: ClassVar[bool] = True
     _sample_dtype: ClassVar[type] = np.intp
 
@@ -63,8 +59,9 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
     oob_score: OobScore
     warm_start: bool
     verbose: int | None
+    n_outputs_: int
 
-    _batches: Sequence[Batch] = ()
+    _fitted: FittedBag
 
     @abstractmethod
     def _tree_spec(self) -> TreeSpec | None:
@@ -86,203 +83,28 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
             raise ValueError("Out of bag estimation is only available with bootstrap=True.")
 
     @property
-    def _resumes(self) -> bool:
-        return bool(self.warm_start and self._batches)
-
-    @property
-    def _n_kept(self) -> int:
-        """The members that the next fit starts with."""
-        return self._batches[-1].stop if self._resumes else 0
-
-    def _fit_trees(self, X: Any, y: Any, sample_weight: Any) -> None:
-        matrix: Matrix | None
-        plan, matrix = self._prepare(X, y, sample_weight)
-        start, stop, grown = plan.batch.start, plan.batch.stop, []
-        if start < stop:
-            n_threads = thread_count(self.n_jobs)
-            with Progress(self.verbose, stop - start, type(self).__name__) as progress:
-                dataset = plan.rank(matrix, n_threads)
-                if not self.oob_score:
-                    matrix = None
-                grown.append(plan.grow(dataset, start, stop, n_threads, progress))
-                del dataset
-                progress(stop - start)
-        self._finish(plan, grown, matrix)
-
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Plan, Matrix]:
-        """Checks a fit of trees, changing nothing."""
-        self._check_parameters()
-        spec = self._tree_spec()
-        if spec is None:
-            raise ValueError("This needs a decision tree as the estimator.")
-        earlier, classes = (self._schema, self._classes) if self._resumes else (None, None)
-        matrix, schema, n_rows = read_training_features(
-            X, spec.categorical_features, type(self).__name__, earlier
-        )
-        targets = self._read_targets(
-            y, n_rows, multi_output=self._takes_several_outputs, known=classes
-        )
-        batch = self._next_batch(schema, targets, read_weights(sample_weight, n_rows), spec)
-        matrix, schema = cross_fitted(matrix, schema, earlier, targets, batch.draws.weights)
-        return Plan(schema, targets, batch), matrix
-
-    def _next_batch(
-        self, schema: Schema, targets: Targets, weights: Array | None, spec: TreeSpec | None
-    ) -> Batch:
-        class_weight = None if spec is None else spec.class_weight
-        draws = Draws(
-            len(targets.values),
-            schema.n_features,
-            _row_weights(weights, spec, targets),
-            bootstrap=bool(self.bootstrap),
-            balance=bool(self.bootstrap and class_weight == "balanced_subsample"),
-        ).with_max_samples(self.max_samples)
-        features_drawn, with_repeats = self._feature_draws(schema.n_features)
-        if features_drawn is not None:
-            draws = replace(draws, features_drawn=features_drawn, bootstrap_features=with_repeats)
-        draws.warn_if_starved()
-        if self._resumes:
-            self._check_warm_start(self._batches[-1], targets, draws, spec)
-        return Batch.of(self._n_kept, int(self.n_estimators), self._next_seed(), draws, spec)
-
-    def _next_seed(self) -> int:
-        # A generator has moved on since the first fit; its seed makes this equal one longer fit.
-        if self._resumes and not is_integer(self.random_state):
-            return self._batches[-1].seed
-        return draw_seed(self.random_state)
-
-    def _check_warm_start(
-        self, last: Batch, targets: Targets, draws: Draws, spec: TreeSpec | None
-    ) -> None:
-        if self.n_estimators < last.stop:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to the {last.stop} "
-                "members already fitted, when warm_start=True."
-            )
-        if (spec is None) != (last.spec is None):
-            raise ValueError("A warm start cannot mix decision trees with other estimators.")
-        if targets.n_outputs != self.n_outputs_:
-            raise ValueError(
-                f"y has {targets.n_outputs} outputs, but the model has {self.n_outputs_}."
-            )
-        if self.oob_score:
-            out_of_bag.check_same_rows(self._batches, draws.n_rows)
-            out_of_bag.check_weights([own.with_weights(draws.weights) for own in self._batches])
-        if self.n_estimators == last.stop:
-            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-            warn_user(message)
-        elif spec and isinstance(spec.class_weight, str) and draws.n_rows != last.draws.n_rows:
-            warn_user(
-                f"class_weight={spec.class_weight!r} balances only the rows of this warm start. "
-                "Pass a dict to weight the classes alike in every fit."
-            )
-
-    def _batches_with(self, batch: Batch) -> list[Batch]:
-        return appended(self._batches if batch.start else (), batch)
-
-    def _finish(self, plan: Plan, grown: Sequence[Model], matrix: Matrix | None) -> None:
-        """Makes the plan's grown ranges, in order, the fitted model. Only out-of-bag reads X."""
-        targets, batches = plan.targets, self._batches_with(plan.batch)
-        parts = [self._fitted_model().with_hard_votes(None)] if plan.batch.start else []
-        parts += grown
-        model = parts[0] if len(parts) == 1 else Model.concatenate(parts)
-        hard_votes = self._hard_votes(targets.classes)
-        if hard_votes is not None:
-            model = model.with_hard_votes(hard_votes)
-        totals = None
-        if self.oob_score:
-            assert matrix is not None
-            n_threads = thread_count(self.n_jobs)
-            totals = out_of_bag.tree_totals(model, batches, matrix, hard_votes, n_threads)
-        self._set_bag(model, plan.schema, targets, batches, totals)
-
-    def _set_bag(
-        self,
-        model: Model | None,
-        schema: Schema,
-        targets: Targets,
-        batches: list[Batch],
-        out_of_bag_totals: tuple[Array, Array] | None,
-        **attributes: Any,
-    ) -> None:
-        if out_of_bag_totals is not None:
-            weights = batches[-1].draws.weights
-            attributes |= out_of_bag.attributes(
-                *out_of_bag_totals, targets, weights, self.oob_score
-            )
-        self._set_fitted(
-            model,
-            schema,
-            targets.classes,
-            _batches=batches,
-            n_outputs_=targets.n_outputs,
-            **attributes,
-        )
-
-    @override
-    def _state(self) -> dict[str, Any]:
-        state = super()._state()
-        if "_batches" in state and "oob_score_" not in state:
-            state["_batches"] = [batch.without_weights() for batch in state["_batches"]]
-        return state
-
-    # Copies stay in the process, so they keep the weights that a pickle leaves out.
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.__setstate__(self.__getstate__() | super()._state())
-        return twin
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = copy.copy(self)
-        twin.__dict__ = copy.deepcopy(vars(twin), memo)
-        return twin
-
-    @property
     def estimator_(self) -> Any:
         """An unfitted estimator with the members' parameters."""
-        self._fitted_model()
-        spec = self._batches[-1].spec
-        assert spec is not None
-        return unfitted_tree(_member_spec(spec))
+        return self._fitted.estimator
 
     @property
     @override
     def estimators_(self) -> Sequence[Any]:
         """The fitted members, as a read-only sequence."""
-        return self._cached("estimators_", self._lazy_trees)
-
-    def _lazy_trees(self) -> LazyMembers:
-        model, schema = self._fitted_model(), self._fitted_schema()
-        classes = self._classes
-        origins = [(batch, own) for batch in self._batches for own in member_features(batch)]
-
-        def build(index: int) -> Any:
-            batch, features = origins[index]
-            assert batch.spec is not None
-            return fitted_member(
-                model,
-                index,
-                _member_spec(batch.spec),
-                schema,
-                classes,
-                features=None if features is None else features.tolist(),
-                random_state=member_seed(batch.seed, index),
-            )
-
-        return LazyMembers(len(origins), build)
+        return self._fitted.estimators
 
     @property
     def estimators_samples_(self) -> list[Array]:
         """Each member's drawn rows, with repeats. They are drawn again on every access."""
-        self._fitted_schema()
-        if any(batch.in_shares for batch in self._batches):
+        batches = self._fitted.batches
+        if any(batch.sharded for batch in batches):
             raise AttributeError(f"estimators_samples_ is not available: {ROWS_UNKNOWN}.")
-        if any(batch.lacks_weights and batch.drew_by_weight for batch in self._batches):
+        if any(batch.lacks_weights and batch.drew_by_weight for batch in batches):
             raise AttributeError(
                 "estimators_samples_ is not available: the rows were drawn by weight, and "
                 f"{WEIGHTS_UNKNOWN}."
             )
-        return [rows.astype(self._sample_dtype) for rows, _ in member_rows(self._batches)]
+        return [rows.astype(self._sample_dtype) for rows, _ in member_rows(batches)]
 
     def oob_permutation_importance(
         self, X: Any, y: Any, *, sample_weight: Any = None, per_member: bool = False
@@ -305,39 +127,173 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         -------
         ndarray of shape (n_features,) or (n_estimators, n_features)
         """
-        rises = self._permutation_rises(X, y, sample_weight)
+        rises = self._permutation_rises(self._fitted, X, y, sample_weight)
         if np.isnan(rises).all():
             raise ValueError("No row is out of any member's bag; fit with bootstrap=True.")
         return rises if per_member else np.nanmean(rises, axis=0)
 
-    def _permutation_rises(self, X: Any, y: Any, sample_weight: Any) -> Array:
-        model, matrix, n_threads, _ = self._query(X)
-        targets, batches = self._as_trained(y, sample_weight, count_rows(matrix))
-        schema = self._fitted_schema()
+    def _permutation_rises(self, fitted: FittedBag, X: Any, y: Any, sample_weight: Any) -> Array:
+        model, matrix, n_threads = fitted.query(X, self.n_jobs)
+        targets, batches = self._as_trained(fitted, y, sample_weight, count_rows(matrix))
+        schema = fitted.schema
         matrix = cross_fitted(matrix, schema, schema, targets, batches[-1].draws.weights)[0]
         return out_of_bag.tree_importances(model, batches, matrix, targets, n_threads)
 
-    def _as_trained(self, y: Any, sample_weight: Any, n_rows: int) -> tuple[Targets, list[Batch]]:
+    def _as_trained(
+        self, fitted: FittedBag, y: Any, sample_weight: Any, n_rows: int
+    ) -> tuple[Targets, list[Batch]]:
         """The training targets, and the batches with the weights that saving left out."""
-        out_of_bag.check_same_rows(self._batches, n_rows)
+        out_of_bag.check_same_rows(fitted.batches, n_rows)
         targets = self._read_targets(
-            y, n_rows, multi_output=True, warn_if_column=False, known=self._classes
+            y, n_rows, multi_output=True, warn_if_column=False, known=fitted.classes
         )
         weights = read_weights(sample_weight, n_rows)
         batches = [
             batch.with_weights(_row_weights(weights, batch.spec, targets))
             if batch.lacks_weights
             else batch
-            for batch in self._batches
+            for batch in fitted.batches
         ]
         out_of_bag.check_weights(batches)
         return targets, batches
 
 
+class BagFit:
+    """One fit of a bag, in steps that a cluster can run apart. Only the last changes the bag.
+
+    `prepare` checks the data and makes a `Plan`, the plan grows any range of members, and `finish`
+    joins the ranges. `earlier` is the fit that a warm start adds to, and `n_kept` its members.
+    `spec` has the trees' parameters, or is None if the members are foreign.
+    """
+
+    def __init__(self, bag: Bag) -> None:
+        bag._check_parameters()
+        self.bag, self.owner, self.spec = bag, type(bag).__name__, bag._tree_spec()
+        self.earlier: FittedBag | None = vars(bag).get("_fitted") if bag.warm_start else None
+        self.schema = None if self.earlier is None else self.earlier.schema
+        self.classes = None if self.earlier is None else self.earlier.classes
+        self.n_kept = 0 if self.earlier is None else self.earlier.batches[-1].stop
+
+    def grow_trees(self, X: Any, y: Any, sample_weight: Any) -> None:
+        """All the steps, in this process."""
+        matrix: Matrix | None
+        plan, matrix = self.prepare(X, y, sample_weight)
+        bag, start, stop, grown = self.bag, plan.batch.start, plan.batch.stop, []
+        if start < stop:
+            n_threads = thread_count(bag.n_jobs)
+            with Progress(bag.verbose, stop - start, self.owner) as progress:
+                dataset = plan.rank(matrix, n_threads)
+                if not bag.oob_score:
+                    matrix = None
+                grown.append(plan.grow(dataset, start, stop, n_threads, progress))
+                del dataset
+                progress(stop - start)
+        self.finish(plan, grown, matrix)
+
+    def prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Plan, Matrix]:
+        assert self.spec is not None
+        matrix, schema, n_rows = read_training_features(
+            X, self.spec.categorical_features, self.owner, self.schema
+        )
+        targets = self.read_targets(y, n_rows, self.classes)
+        batch = self.next_batch(schema, targets, read_weights(sample_weight, n_rows))
+        matrix, schema = cross_fitted(matrix, schema, self.schema, targets, batch.draws.weights)
+        return Plan(schema, targets, batch), matrix
+
+    def read_targets(
+        self, y: Any, n_rows: int, known: Sequence[Array] | None, warn_if_column: bool = True
+    ) -> Targets:
+        several = self.bag._takes_several_outputs
+        return self.bag._read_targets(
+            y, n_rows, multi_output=several, warn_if_column=warn_if_column, known=known
+        )
+
+    def next_batch(self, schema: Schema, targets: Targets, weights: Array | None) -> Batch:
+        bag, spec = self.bag, self.spec
+        class_weight = None if spec is None else spec.class_weight
+        draws = Draws(
+            len(targets.values),
+            schema.n_features,
+            _row_weights(weights, spec, targets),
+            bootstrap=bool(bag.bootstrap),
+            balance=bool(bag.bootstrap and class_weight == "balanced_subsample"),
+        ).with_max_samples(bag.max_samples)
+        features_drawn, with_repeats = bag._feature_draws(schema.n_features)
+        if features_drawn is not None:
+            draws = replace(draws, features_drawn=features_drawn, bootstrap_features=with_repeats)
+        draws.warn_if_starved()
+        if self.earlier is not None:
+            self._check_warm_start(self.earlier.batches, targets, draws)
+        return Batch.of(self.n_kept, int(bag.n_estimators), self.next_seed(), draws, spec)
+
+    def next_seed(self) -> int:
+        # A generator has moved on since the first fit; its seed makes this equal one longer fit.
+        if self.earlier is not None and not is_integer(self.bag.random_state):
+            return self.earlier.batches[-1].seed
+        return draw_seed(self.bag.random_state)
+
+    def _check_warm_start(self, batches: list[Batch], targets: Targets, draws: Draws) -> None:
+        bag, spec, last = self.bag, self.spec, batches[-1]
+        if bag.n_estimators < last.stop:
+            raise ValueError(
+                f"n_estimators={bag.n_estimators} must be larger or equal to the {last.stop} "
+                "members already fitted, when warm_start=True."
+            )
+        if (spec is None) != (last.spec is None):
+            raise ValueError("A warm start cannot mix decision trees with other estimators.")
+        if targets.n_outputs != bag.n_outputs_:
+            raise ValueError(
+                f"y has {targets.n_outputs} outputs, but the model has {bag.n_outputs_}."
+            )
+        if bag.oob_score:
+            out_of_bag.check_same_rows(batches, draws.n_rows)
+            out_of_bag.check_weights([batch.with_weights(draws.weights) for batch in batches])
+        if bag.n_estimators == last.stop:
+            warn_user("Warm-start fitting without increasing n_estimators does not fit new trees.")
+        elif spec and isinstance(spec.class_weight, str) and draws.n_rows != last.draws.n_rows:
+            warn_user(
+                f"class_weight={spec.class_weight!r} balances only the rows of this warm start. "
+                "Pass a dict to weight the classes alike in every fit."
+            )
+
+    def bag_without_trees(self) -> Bag:
+        """A light copy, with which a worker can make the same plan."""
+        light: Bag = copy.copy(self.bag)
+        if self.earlier is None:
+            light.__dict__.pop("_fitted", None)
+        else:
+            light._fitted = replace(self.earlier, model=None)
+        return light
+
+    def batches_with(self, batch: Batch) -> list[Batch]:
+        return appended(() if self.earlier is None else self.earlier.batches, batch)
+
+    def finish(self, plan: Plan, grown: Sequence[Model], matrix: Matrix | None) -> None:
+        """Makes the plan's grown ranges, in order, the fitted model. Only out-of-bag reads X."""
+        targets, batches = plan.targets, self.batches_with(plan.batch)
+        parts = [] if self.earlier is None else [self.earlier.trees.with_hard_votes(None)]
+        parts += grown
+        model = parts[0] if len(parts) == 1 else Model.concatenate(parts)
+        hard_votes = self.bag._hard_votes(targets.classes)
+        if hard_votes is not None:
+            model = model.with_hard_votes(hard_votes)
+        totals = None
+        if self.bag.oob_score:
+            assert matrix is not None
+            n_threads = thread_count(self.bag.n_jobs)
+            totals = out_of_bag.tree_totals(model, batches, matrix, hard_votes, n_threads)
+        fitted = FittedBag(self.owner, model, plan.schema, targets.classes, batches)
+        self.commit(fitted, targets, totals)
+
+    def commit(
+        self, fitted: FittedBag, targets: Targets, out_of_bag_totals: tuple[Array, Array] | None
+    ) -> None:
+        attributes = {}
+        if out_of_bag_totals is not None:
+            weights, metric = fitted.batches[-1].draws.weights, self.bag.oob_score
+            attributes = out_of_bag.attributes(*out_of_bag_totals, targets, weights, metric)
+        self.bag._set_fitted(fitted, n_outputs_=targets.n_outputs, **attributes)
+
+
 def _row_weights(weights: Array | None, spec: TreeSpec | None, targets: Targets) -> Array | None:
     return with_class_weight(weights, None if spec is None else spec.class_weight, targets)
-
-
-def _member_spec(spec: TreeSpec) -> TreeSpec:
-    # The class weights went into the draws, so a member has none of its own.
-    return replace(spec, class_weight=None)

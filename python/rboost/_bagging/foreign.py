@@ -11,12 +11,12 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Array
 from .._core import member_seed
 from .._input import Targets, take
 from .._input.answers import positions, spread
 from .._input.rows import take_parameters
 from .._tree import seeded_clone
+from .._types import Array
 from .plan import Batch, member_features, member_rows
 
 # What a member predicts for X, as (rows, columns).

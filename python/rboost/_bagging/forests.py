@@ -5,12 +5,13 @@ from typing import Any, ClassVar, Self, override
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 
-from .._base import Array, log_shares
 from .._docstrings import CLASS_CRITERION, VALUE_CRITERION, document_parameters
+from .._fitted import log_shares
 from .._parameters import NONE, instance_of, integer, one_of, share
 from .._runtime import RandomState
 from .._tree import CLASS_CRITERIA, TREE_RULES, TREES, VALUE_CRITERIA, TreeSpec, current_criterion
-from .base import Bag, OobScore
+from .._types import Array
+from .base import Bag, BagFit, OobScore
 from .votes import VOTING, VotingBag
 
 _CLASS_WEIGHT = """dict, list of dicts, "balanced", "balanced_subsample" or None
@@ -52,7 +53,7 @@ class Forest(MultiOutputMixin, Bag):
             In a bootstrap, light rows are drawn less often and heavy rows count more. Rows of
             weight 0 are left out.
         """
-        self._fit_trees(X, y, sample_weight)
+        BagFit(self).grow_trees(X, y, sample_weight)
         return self
 
     @property
@@ -63,7 +64,7 @@ class Forest(MultiOutputMixin, Bag):
 
     def apply(self, X: Any) -> Array:
         """The node number of each row's leaf in each tree, as (n_samples, n_estimators)."""
-        return self._leaves(X)
+        return self._fitted.apply(X, self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """The nodes that each row passes.
@@ -74,7 +75,7 @@ class Forest(MultiOutputMixin, Bag):
         n_nodes_ptr : ndarray of shape (n_estimators + 1,)
             Tree i has the columns from `n_nodes_ptr[i]` up to `n_nodes_ptr[i + 1]`.
         """
-        return self._paths(X)
+        return self._fitted.decision_path(X, self.n_jobs)
 
 
 class ForestClassifier(VotingBag, Forest):
@@ -87,11 +88,11 @@ class ForestClassifier(VotingBag, Forest):
 
     def predict(self, X: Any) -> Array:
         """The class with the largest `predict_proba`; the first in `classes_` if several tie."""
-        return self._predict_labels(X)
+        return self._fitted.predict_labels(X, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Any:
         """The trees' mean class shares, or shares of hard votes; a list for several outputs."""
-        return self._predict_shares(X)
+        return self._fitted.predict_proba(X, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
@@ -109,7 +110,7 @@ class ForestRegressor(RegressorMixin, Forest):
 
     def predict(self, X: Any) -> Array:
         """The mean of the trees' predictions."""
-        return self._predict_values(X)
+        return self._fitted.predict_values(X, self.n_jobs)
 
 
 @document_parameters(criterion=CLASS_CRITERION, class_weight=_CLASS_WEIGHT)

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import r2_score
 
-from .._base import Array, likeliest_labels, stack_outputs
 from .._core import Model, out_of_bag, permutation_importance
 from .._errors import warn_user
+from .._fitted import likeliest_labels, stack_outputs
 from .._input import Matrix, Targets
+from .._types import Array
 from .plan import ROWS_UNKNOWN, WEIGHTS_UNKNOWN, Batch
 
 
 def check_same_rows(batches: Sequence[Batch], n_rows: int) -> None:
     for batch in batches:
-        if batch.in_shares:
+        if batch.sharded:
             raise ValueError(f"There are no out-of-bag results: {ROWS_UNKNOWN}.")
         if batch.draws.n_rows != n_rows:
             raise ValueError(

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
 from .._core import LIMITS, Dataset, Model, Sampling, grow_forest
 from .._errors import warn_user
+from .._files.fields import ARRAY, BOOLEAN, INTEGER, NUMBER, Record, optional
 from .._input import Matrix, Schema, Targets
 from .._parameters import is_integer
-from .._tree import TreeSpec
+from .._tree import TREE_PARAMS, TreeSpec
+from .._types import Array
 
 _FEW_DRAWS = 0.1
 ROWS_UNKNOWN = "the trees were grown on shares of partitioned data, whose rows are not recorded"
@@ -86,10 +87,10 @@ class Draws:
 class Batch:
     """Members `start` to `stop`, which one fit added. `spec` is None if they are foreign.
 
-    `in_shares`, each member saw one share of the rows, and `draws` tells only of its features.
+    `sharded`, each member saw one share of the rows, and `draws` tells only of its features.
 
     The rows' weights can spell their labels, so a saved model has only `weights_checksum`, by
-    which it knows them again. Batches from rboost 0.1.0 have none, and keep their weights.
+    which it knows them again. A batch without a checksum keeps its weights.
     """
 
     start: int
@@ -97,7 +98,7 @@ class Batch:
     seed: int
     draws: Draws
     spec: TreeSpec | None
-    in_shares: bool = False
+    sharded: bool = False
     weights_checksum: int | None = None
     drew_by_weight: bool = False
 
@@ -122,7 +123,7 @@ class Batch:
         return self
 
     def continues(self, earlier: Batch) -> bool:
-        if self.in_shares or earlier.in_shares or earlier.lacks_weights:
+        if self.sharded or earlier.sharded or earlier.lacks_weights:
             return False
         return (self.seed, self.spec) == (earlier.seed, earlier.spec) and all(
             np.array_equal(value, getattr(earlier.draws, name))
@@ -134,6 +135,30 @@ class Batch:
         if self.start == 0:
             return model.truncated(self.stop).with_hard_votes(None)
         return Model.concatenate([model.member(index) for index in range(self.start, self.stop)])
+
+
+_SAMPLING = Record(
+    Draws,
+    n_rows=INTEGER,
+    n_features=INTEGER,
+    weights=optional(ARRAY),
+    bootstrap=BOOLEAN,
+    row_fraction=("row_share", NUMBER),
+    features_drawn=optional(INTEGER),
+    bootstrap_features=BOOLEAN,
+    balance=BOOLEAN,
+)
+BATCH = Record(
+    Batch,
+    start=INTEGER,
+    stop=INTEGER,
+    seed=INTEGER,
+    sampling=("draws", _SAMPLING),
+    tree_params=("spec", optional(TREE_PARAMS)),
+    sharded=BOOLEAN,
+    weights_checksum=optional(INTEGER),
+    drew_by_weight=BOOLEAN,
+)
 
 
 def _checksum(weights: Array | None) -> int | None:

@@ -1,12 +1,13 @@
 """The `voting` parameter of the bagged classifiers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, override
 
 from sklearn.base import ClassifierMixin
 
-from .._base import Array
 from .._parameters import one_of
+from .._types import Array
 from .base import Bag
 
 VOTING = one_of("soft", "hard")
@@ -22,9 +23,10 @@ class VotingBag(ClassifierMixin, Bag):
     @override
     def __setattr__(self, name: str, value: Any) -> None:
         # The trees do not depend on the vote, so a fitted model follows a change at once.
-        changes_fitted_vote = name == "voting" and self._schema is not None
-        if changes_fitted_vote:
+        fitted = vars(self).get("_fitted") if name == "voting" else None
+        if fitted is not None:
             VOTING.check(value, name, self)
         super().__setattr__(name, value)
-        if changes_fitted_vote and self._model is not None:
-            self._model = self._model.with_hard_votes(self._hard_votes(self._classes))
+        if fitted is not None and fitted.model is not None:
+            model = fitted.model.with_hard_votes(self._hard_votes(fitted.classes))
+            self._fitted = replace(fitted, model=model)

@@ -1,26 +1,70 @@
 """AdaBoost: each round weights the rows that the earlier ones got wrong more heavily."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self, override
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._base import Array
 from .._core import Model, log
 from .._docstrings import document_parameters
 from .._input import Schema, class_factors, copy_input_tags
 from .._parameters import NONE, has_methods, instance_of, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import LazyMembers, TreeSpec, native_spec, unfitted_tree
+from .._types import Array
 from .base import Boosted
 from .calibration import Calibration
 from .docstrings import SHARED
+from .fitted import FITTED_BOOSTER, FittedBooster
 from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
-from .stages import Rounds
 from .trainers import ForeignTrainer, Trainer, regresses, start_booster
+
+
+@dataclass(frozen=True, eq=False)
+class FittedAdaBoost(FittedBooster):
+    @property
+    def counts_votes(self) -> bool:
+        return self.rule == "SAMME"
+
+    def scale_at(self, total_weight: float) -> tuple[float, float]:
+        n_classes = len(self.classes[0]) if self.counts_votes else 1
+        if n_classes == 1:
+            return 1.0, 0.0
+        # As in scikit-learn: the mean vote, where each counts 1 for its class and -1/(K-1) else.
+        shift = 0.0 if n_classes == 2 else -1 / (n_classes - 1)
+        return n_classes / (n_classes - 1) / total_weight, shift
+
+    @property
+    @override
+    def scale(self) -> tuple[float, float]:
+        return self.scale_at(float(self.history["weight"].sum()))
+
+    @property
+    @override
+    def unit(self) -> str:
+        return "mean vote" if self.counts_votes else "summed score"
+
+    @cached_property
+    def estimators(self) -> Sequence[Any]:
+        rounds = self.rounds
+        if not isinstance(rounds, Model):
+            lists = [[member.estimator for member in members] for members in rounds.rounds]
+            return [members[0] if len(members) == 1 else members for members in lists]
+        build, size = self.tree_builder(), rounds.n_trees // rounds.n_rounds
+        if size == 1:
+            return LazyMembers(rounds.n_rounds, build)
+        return LazyMembers(
+            rounds.n_rounds, lambda number: [build(number * size + place) for place in range(size)]
+        )
+
+    @override
+    def importances(self, n_jobs: int | None) -> Array:
+        foreign = self.foreign_model
+        return super().importances(n_jobs) if foreign is None else foreign.importances()
 
 
 class AdaBoost(Boosted):
@@ -29,9 +73,11 @@ class AdaBoost(Boosted):
         "estimator": NONE | has_methods("fit", "predict"),
         "learning_rate": number(0.0, brackets="()"),
     }
+    _fitted_format: ClassVar = FITTED_BOOSTER.extended(FittedAdaBoost)
     _default_tree: ClassVar[TreeSpec]
 
     estimator: Any
+    _fitted: FittedAdaBoost
 
     def fit(
         self,
@@ -62,9 +108,8 @@ class AdaBoost(Boosted):
         return TreeSpec.of(self._default_tree, categorical_features=self.categorical_features)
 
     @override
-    def _attributes(
-        self, history: dict[str, Array], rounds: Rounds, specs: list[Any]
-    ) -> dict[str, Any]:
+    def _attributes(self, fitted: FittedBooster) -> dict[str, Any]:
+        history = fitted.history
         return {"estimator_weights_": history["weight"], "estimator_errors_": history["error"]}
 
     def staged_sample_weights(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[Array]:
@@ -73,65 +118,58 @@ class AdaBoost(Boosted):
         They sum to 1. Where a round has a member per class, they are the mean over its members.
         Rows that were set aside for early stopping have weight 0.
         """
+        fitted = self._fitted
         rows = training = self._read_rows(
-            X, y, sample_weight, self._fitted_schema(), self._classes, self._model is None
+            X, y, sample_weight, fitted.schema, fitted.classes, fitted.model is None
         )
-        if self._set_aside is not None:
-            training = rows.split(self._set_aside, self._recipe["seed"])[0]
-        for own in self._replayed_weights(training):
+        if fitted.validation_fraction is not None:
+            training = rows.split(fitted.validation_fraction, fitted.booster_params["seed"])[0]
+        for replayed in _replayed_weights(fitted, training, thread_count(self.n_jobs)):
             weights = np.zeros(len(rows))
-            weights[slice(None) if training.index is None else training.index] = own
+            weights[slice(None) if training.index is None else training.index] = replayed
             yield weights
-
-    def _replayed_weights(self, rows: Rows) -> Iterator[Array]:
-        rounds, n_threads = self._rounds(), thread_count(self.n_jobs)
-        base = np.zeros_like(rounds.base)
-        if isinstance(rounds, Model):
-            rows = rows.cross_fitted(self._fitted_schema(), self._schema)[0]
-            booster, x = start_booster(self._recipe, rows, base), rows.features()
-            for _ in range(rounds.n_rounds):
-                yield booster.sample_weights()
-                booster.replay(rounds, x, 1, n_threads)
-        else:
-            trainer = ForeignTrainer(self._recipe, rows, base, rounds.template)
-            for members in rounds.rounds:
-                yield trainer.booster.sample_weights()
-                trainer.repeat(members)
 
     @property
     def estimator_(self) -> Any:
         """An unfitted estimator with the members' parameters."""
-        rounds = self._rounds()
-        return unfitted_tree(self._specs[-1][1]) if isinstance(rounds, Model) else rounds.template
+        fitted = self._fitted
+        if fitted.foreign_model is not None:
+            return fitted.foreign_model.template
+        spec = fitted.phases[-1].spec
+        assert spec is not None
+        return unfitted_tree(spec)
 
     @property
     @override
     def estimators_(self) -> Sequence[Any]:
         """Each round's member, or its list of members if it has one per class."""
-        return self._cached("estimators_", self._members)
-
-    def _members(self) -> Sequence[Any]:
-        rounds = self._rounds()
-        if not isinstance(rounds, Model):
-            lists = [[member.estimator for member in members] for members in rounds.rounds]
-            return [own[0] if len(own) == 1 else own for own in lists]
-        build, size = self._tree_builder(), rounds.n_trees // rounds.n_rounds
-        if size == 1:
-            return LazyMembers(rounds.n_rounds, build)
-        return LazyMembers(
-            rounds.n_rounds, lambda number: [build(number * size + own) for own in range(size)]
-        )
+        return self._fitted.estimators
 
     @property
     @override
     def feature_importances_(self) -> Array:
         """The members' importances, averaged by their weights."""
-        foreign = self._foreign
-        return super().feature_importances_ if foreign is None else foreign.importances()
+        return self._fitted.importances(self.n_jobs)
 
     @override
     def __sklearn_tags__(self) -> Any:
         return copy_input_tags(self.estimator, super().__sklearn_tags__())
+
+
+def _replayed_weights(fitted: FittedBooster, rows: Rows, n_threads: int) -> Iterator[Array]:
+    rounds, params = fitted.rounds, fitted.booster_params
+    base = np.zeros_like(rounds.base)
+    if isinstance(rounds, Model):
+        rows = rows.cross_fitted(fitted.schema, fitted.schema)[0]
+        booster, x = start_booster(params, rows, base), rows.features()
+        for _ in range(rounds.n_rounds):
+            yield booster.sample_weights()
+            booster.replay(rounds, x, 1, n_threads)
+    else:
+        trainer = ForeignTrainer(params, rows, base, rounds.template)
+        for members in rounds.rounds:
+            yield trainer.booster.sample_weights()
+            trainer.repeat(members)
 
 
 @document_parameters(
@@ -246,37 +284,24 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
             logs = log(factors)
         return np.diff(logs) if len(classes) == 2 else logs
 
-    def _scale_at(self, total_weight: float) -> tuple[float, float]:
-        n_classes = len(self._classes[0])
-        if self._recipe["rule"] != "SAMME" or n_classes == 1:
-            return 1.0, 0.0
-        # As in scikit-learn: the mean vote, where each counts 1 for its class and -1/(K-1) else.
-        shift = 0.0 if n_classes == 2 else -1 / (n_classes - 1)
-        return n_classes / (n_classes - 1) / total_weight, shift
-
-    @override
-    def _decision_scale(self) -> tuple[float, float]:
-        self._fitted_schema()
-        return self._scale_at(float(self._history["weight"].sum()))
-
-    @override
-    def _decision_unit(self) -> str:
-        return "mean vote" if self._recipe["rule"] == "SAMME" else "summed score"
-
     @override
     def decision_function(self, X: Any) -> Array:
         """A score per class; for two classes, one score that is positive for the second.
 
         For SAMME it is the weighted mean of the votes, and for the other rules their summed scores.
         """
-        scale, shift = self._decision_scale()
-        return np.asarray(super().decision_function(X) * scale + shift)
+        fitted = self._fitted
+        scale, shift = fitted.scale
+        scores = fitted.last_stage(X, self.n_jobs).scores
+        return fitted.decisions(scores * scale + shift)
 
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """`decision_function` after each round."""
-        for stage, total in zip(self._stages(X), np.cumsum(self._history["weight"]), strict=True):
-            scale, shift = self._scale_at(total)
-            yield self._decisions(stage.scores) * scale + shift
+        fitted = self._fitted
+        totals = np.cumsum(fitted.history["weight"])
+        for stage, total in zip(fitted.stages(X, self.n_jobs), totals, strict=True):
+            scale, shift = fitted.scale_at(total)
+            yield fitted.decisions(stage.scores) * scale + shift
 
 
 @document_parameters(

@@ -1,16 +1,17 @@
 """The fit that AdaBoost and gradient boosting share."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base import Array, TreeModel
-from .._core import Model, member_seed
+from .._base import TreeModel
 from .._errors import warn_user
+from .._estimator import of_one_fit
 from .._input import (
     Schema,
     count_rows,
@@ -22,31 +23,20 @@ from .._input import (
 )
 from .._parameters import BOOLEAN, NONE, VERBOSE, integer, is_integer, number
 from .._runtime import Progress, draw_seed, thread_count
-from .._tree import Ensemble, TreeSpec, fitted_member
+from .._tree import Ensemble, TreeSpec
+from .._types import Array
 from .calibration import Calibration
 from .early_stopping import Validation
-from .foreign_model import ForeignModel
+from .fitted import FittedBooster, Phase
 from .rows import Rows
-from .stages import Rounds, RunningScores, Stage, rebased
-from .trainers import ForeignTrainer, Trainer, TreeTrainer, member_labels
+from .stages import Rounds
+from .trainers import ForeignTrainer, Trainer, TreeTrainer
 
-# What stays the same when a fitted model is cut short.
-_LINEAGE = ("_recipe", "_specs", "_init", "_set_aside")
 # No fit gets this far, so a greater limit means the same and would overflow the engine's type.
 _MOST_ROUNDS = 2**31 - 1
 
 
 class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
-    """Adds to the fitted state:
-
-    - `_recipe`: the rule's name and numbers, as the engine's `Booster` takes them;
-    - `_history`: arrays with an entry per round, "base" among them if that differs by round;
-    - `_specs`: the trees' parameters, as [first round, spec], since a warm start may change them;
-    - `_init`: None, "zero" or the fitted estimator that gradient boosting started from;
-    - `_set_aside`: the share of the given rows that was kept for validation, if any;
-    - `_foreign`: stands in for `_model` if the members are not trees.
-    """
-
     _rules: ClassVar = {
         **TreeModel._rules,
         "n_estimators": integer(1),
@@ -65,12 +55,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     validation_fraction: float
     tol: float
 
-    _recipe: dict[str, Any]
-    _history: dict[str, Array]
-    _specs: list[Any]
-    _init: Any = None
-    _set_aside: float | None = None
-    _foreign: ForeignModel | None = None
+    _fitted: FittedBooster
 
     @abstractmethod
     def _rule(self) -> dict[str, Any]:
@@ -82,12 +67,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
 
     @abstractmethod
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
-        """The scores before the first round, and the `_init` to keep."""
+        """The scores before the first round, and the `init` to keep."""
 
     @abstractmethod
-    def _attributes(
-        self, history: dict[str, Array], rounds: Rounds, specs: list[Any]
-    ) -> dict[str, Any]:
+    def _attributes(self, fitted: FittedBooster) -> dict[str, Any]:
         """The public attributes that are this family's own."""
 
     def _calibration(
@@ -98,13 +81,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     def _with_offsets(self, rows: Rows, init: Any, schema: Schema) -> Rows:
         return rows
 
-    def _offsets(self, X: Any) -> Array | None:
-        """The scores of an initial estimator."""
-        return None
-
     @property
-    def _resumes(self) -> bool:
-        return bool(self.warm_start) and self._schema is not None
+    def _earlier(self) -> FittedBooster | None:
+        """The fit that a warm start adds to."""
+        return vars(self).get("_fitted") if self.warm_start else None
 
     def _fit(
         self,
@@ -115,7 +95,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         """Fits on `given` and validates on `held_out`, each as (X, y, weights)."""
         self._check_parameters()
         spec, n_threads = self._tree_spec(), thread_count(self.n_jobs)
-        recipe = self._next_recipe(spec)
+        earlier, recipe = self._earlier, self._next_recipe(spec)
         training, schema = self._read_training(*given, spec)
         classes = training.targets.classes
         checked = self._read_validation(*held_out, schema, classes, spec)
@@ -125,9 +105,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             training, checked = training.split(set_aside, recipe["seed"])
         if spec is not None:
             as_read = schema
-            training, schema = training.cross_fitted(
-                schema, self._schema if self._resumes else None
-            )
+            training, schema = training.cross_fitted(schema, earlier.schema if earlier else None)
             checked = None if checked is None else checked.recoded(as_read, schema)
         base, init = self._start(training, schema)
         training = self._with_offsets(training, init, schema)
@@ -144,38 +122,45 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             validation = Validation(
                 self._with_offsets(checked, init, schema),
                 recipe,
-                trainer.booster.link,
+                trainer.booster,
                 self.n_iter_no_change,
                 self.tol,
                 n_threads,
             )
-        earlier, specs = {}, []
-        if self._resumes:
-            trainer.resume(self._rounds())
-            earlier, specs = dict(self._history), self._specs
-            earlier.pop("base", None)
+        earlier_history, phases = {}, []
+        if earlier is not None:
+            trainer.resume(earlier.rounds)
+            earlier_history, phases = dict(earlier.history), earlier.phases
+            earlier_history.pop("base", None)
         first = trainer.booster.n_rounds
-        lineage = {
-            "_recipe": recipe,
-            "_specs": [*specs, [first, spec]],
-            "_init": init,
-            "_set_aside": set_aside,
-        }
+        without_rounds: FittedBooster = self._fitted_format.build(
+            type(self).__name__,
+            model=None,
+            schema=schema,
+            classes=classes,
+            booster_params=recipe,
+            history={},
+            phases=[*phases, Phase(first, spec)],
+            init=init,
+            validation_fraction=set_aside,
+            foreign_model=None,
+        )
 
         def so_far() -> tuple[Rounds, Array | None]:
             rounds = trainer.model()
             return (rounds, None) if calibration is None else calibration.apply(rounds)
 
-        def history(bases: Array | None) -> dict[str, Array]:
-            joined = _joined(earlier, first, trainer.history())
-            if validation is not None:
-                joined["validation"] = validation.losses
-            return joined if bases is None else joined | {"base": bases}
+        def finish(model: Self, rounds: Rounds, bases: Array | None, reason: str) -> None:
+            history = _joined(earlier_history, first, trainer.history())
+            if bases is not None:
+                history["base"] = bases
+            losses = None if validation is None else validation.losses
+            model._set_rounds(without_rounds.with_rounds(rounds, history), losses, reason)
 
         def is_called_off() -> bool:
             assert monitor is not None
             model, (rounds, bases) = clone(self), so_far()
-            model._set_rounds(rounds, schema, classes, lineage, history(bases), "monitor")
+            finish(model, rounds, bases, "monitor")
             return bool(monitor(rounds.n_rounds - 1, model))
 
         reason = self._grow(trainer, so_far, validation, is_called_off if monitor else None)
@@ -192,30 +177,31 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             best = validation.best_length(max(first, 1))
             if best < rounds.n_rounds:
                 rounds, reason = rounds.truncated(best), "early_stopping"
-        self._set_rounds(rounds, schema, classes, lineage, history(bases), reason)
+        finish(self, rounds, bases, reason)
         return self
 
     def _next_recipe(self, spec: TreeSpec | None) -> dict[str, Any]:
         recipe = {**self._rule(), "learning_rate": float(self.learning_rate)}
-        if not self._resumes:
+        if (earlier := self._earlier) is None:
             return recipe | {"seed": draw_seed(self.random_state)}
-        n_rounds = self._rounds().n_rounds
+        n_rounds = earlier.rounds.n_rounds
         if self.n_estimators < n_rounds:
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to the {n_rounds} "
                 "rounds already fitted, when warm_start=True. Use truncated(n) for fewer."
             )
-        if recipe["rule"] != self._recipe["rule"]:
+        if recipe["rule"] != earlier.rule:
             raise ValueError("The algorithm or loss cannot change during a warm start.")
-        if (spec is None) != (self._model is None):
+        if (spec is None) != (earlier.model is None):
             raise ValueError("A warm start cannot mix decision trees with other estimators.")
         # The first seed keeps the validation rows the same, and out of every round's training.
-        return recipe | {"seed": self._recipe["seed"]}
+        return recipe | {"seed": earlier.booster_params["seed"]}
 
     def _read_training(
         self, X: Any, y: Any, weights: Any, spec: TreeSpec | None
     ) -> tuple[Rows, Schema]:
-        schema, classes = (self._schema, self._classes) if self._resumes else (None, None)
+        earlier = self._earlier
+        schema, classes = (earlier.schema, earlier.classes) if earlier else (None, None)
         read = read_foreign_training_features if spec is None else read_training_features
         categorical = self.categorical_features if spec is None else spec.categorical_features
         readable, schema, n_rows = read(X, categorical, type(self).__name__, schema)
@@ -278,51 +264,24 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         return booster.stop_reason or "n_estimators"
 
     def _set_rounds(
-        self,
-        rounds: Rounds,
-        schema: Schema,
-        classes: Sequence[Array],
-        lineage: dict[str, Any],
-        history: dict[str, Array],
-        stop_reason: str,
+        self, fitted: FittedBooster, validation_losses: Array | None, stop_reason: str
     ) -> None:
-        history = {name: values[: rounds.n_rounds] for name, values in history.items()}
-        if "base" in history:
-            rounds = rebased(rounds, history["base"][-1], rounds.temperatures)
-        attributes = self._attributes(history, rounds, lineage["_specs"])
-        if "validation" in history:
-            attributes["validation_loss_"] = history.pop("validation")
-        self._set_fitted(
-            rounds if isinstance(rounds, Model) else None,
-            schema,
-            classes,
-            _foreign=None if isinstance(rounds, Model) else rounds,
-            _history=history,
-            n_estimators_=rounds.n_rounds,
-            stop_reason_=stop_reason,
-            **lineage,
-            **attributes,
-        )
+        n_rounds, attributes = fitted.rounds.n_rounds, self._attributes(fitted)
+        if validation_losses is not None:
+            attributes["validation_loss_"] = validation_losses[:n_rounds]
+        self._set_fitted(fitted, n_estimators_=n_rounds, stop_reason_=stop_reason, **attributes)
 
+    @of_one_fit
     def truncated(self, n: int) -> Self:
         """A new model of the first `n` rounds. It shares their members with this one."""
-        rounds = self._rounds()
+        fitted = self._fitted
+        rounds = fitted.rounds
         if not (is_integer(n) and 1 <= n <= rounds.n_rounds):
             raise ValueError(f"n must be an integer from 1 to {rounds.n_rounds}; got {n!r}.")
-        lineage = {name: getattr(self, name) for name in _LINEAGE}
-        lineage["_specs"] = [entry for entry in self._specs if entry[0] < n]
-        history = dict(self._history)
-        if hasattr(self, "validation_loss_"):
-            history["validation"] = self.validation_loss_
+        fitted = replace(fitted, phases=[phase for phase in fitted.phases if phase.first_round < n])
+        fitted = fitted.with_rounds(rounds.truncated(int(n)), fitted.history)
         shorter: Self = clone(self).set_params(n_estimators=int(n))
-        shorter._set_rounds(
-            rounds.truncated(int(n)),
-            self._fitted_schema(),
-            self._classes,
-            lineage,
-            history,
-            "truncated",
-        )
+        shorter._set_rounds(fitted, vars(self).get("validation_loss_"), "truncated")
         return shorter
 
     def get_metadata_routing(self) -> Any:
@@ -330,44 +289,6 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         requests = super().get_metadata_routing()
         requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
         return requests
-
-    def _rounds(self) -> Rounds:
-        return self._foreign or self._fitted_model()
-
-    def _open(self, X: Any) -> tuple[Rounds, Any, int]:
-        """The fitted rounds, X as they read it, and the threads to use."""
-        foreign = self._foreign
-        return self._query(X)[:3] if foreign is None else (foreign, self._foreign_query(X), 1)
-
-    @property
-    def _engine_predicts(self) -> bool:
-        """Whether the engine's model is all there is to a prediction."""
-        return self._foreign is None and (self._init is None or isinstance(self._init, str))
-
-    def _last_stage(self, X: Any) -> Stage:
-        rounds, x, n_threads = self._open(X)
-        scores, offsets = rounds.scores(x, n_threads), self._offsets(X)
-        if offsets is not None:
-            scores += offsets
-        return Stage(scores, rounds.link, rounds.temperatures[-1])
-
-    def _stages(self, X: Any) -> Iterator[Stage]:
-        rounds, x, n_threads = self._open(X)
-        running = RunningScores(x, count_rows(x), n_threads, self._offsets(X))
-        return running.advance(rounds, self._history.get("base"))
-
-    def _tree_builder(self) -> Callable[[int], Any]:
-        """Makes an estimator of the tree with a given index."""
-        model, schema = self._fitted_model(), self._fitted_schema()
-        specs, seed, size = self._specs, self._recipe["seed"], model.n_trees // model.n_rounds
-        classes = [member_labels(self._recipe["rule"], own) for own in self._classes]
-
-        def build(index: int) -> Any:
-            spec = next(spec for first, spec in reversed(specs) if first <= index // size)
-            own_seed = member_seed(seed, index)
-            return fitted_member(model, index, spec, schema, classes, random_state=own_seed)
-
-        return build
 
 
 def _joined(earlier: dict[str, Array], n_earlier: int, new: dict[str, Array]) -> dict[str, Array]:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base import Array
 from .._core import Objective, log
+from .._types import Array
 from .rows import Rows
 from .stages import Rounds, RunningScores, rebased
 from .trainers import Trainer

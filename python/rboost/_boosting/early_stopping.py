@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
-from .._core import Link
+from .._core import Booster
+from .._types import Array
 from .rows import Rows
 from .stages import Rounds, RunningScores
 
@@ -21,15 +21,16 @@ class Validation:
         self,
         rows: Rows,
         recipe: dict[str, Any],
-        link: Link,
+        booster: Booster,
         patience: int | None,
         tol: float,
         n_threads: int,
     ) -> None:
+        link = booster.link
         self._is_tempered = link.smoothing > 0
         name = "log_loss" if self._is_tempered else recipe["rule"]
         self._objective = rows.objective(
-            "squared_error" if name.startswith("r2_") else name,
+            "squared_error" if booster.combine == "median" else name,
             alpha=recipe.get("alpha", 0.0),
             smoothing=link.smoothing,
         )

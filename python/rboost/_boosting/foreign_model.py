@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from .._base import Array
 from .._core import Link, contributions, weighted_median
+from .._files.fields import ARRAY, GIVEN, INTEGER, NUMBER, TEXT, Record, list_of, optional
 from .._input.answers import positions, spread
+from .._types import Array
+
+
+def member_labels(n_columns: int, classes: Array) -> Array:
+    """The labels of a member with so many columns: the classes, or 1 for its class and else 0."""
+    return classes if len(classes) == 2 or n_columns == len(classes) else np.array([0, 1])
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class ForeignModel:
     template: Any
     rounds: list[list[Member]]
     rule: str
+    combine: str
     n_training_rows: int
     base: Array
     link: Link
@@ -51,10 +58,6 @@ class ForeignModel:
     @property
     def n_rounds(self) -> int:
         return len(self.rounds)
-
-    @property
-    def combine(self) -> str:
-        return "median" if self.rule.startswith("r2_") else "sum"
 
     @property
     def members(self) -> list[Member]:
@@ -96,3 +99,19 @@ class ForeignModel:
             return np.zeros(self.members[0].estimator.n_features_in_)
         importances = [own.estimator.feature_importances_ for own in members]
         return np.asarray(np.average(importances, axis=0, weights=[own.weight for own in members]))
+
+
+_MEMBER = Record(
+    Member, estimator=GIVEN, labels=optional(ARRAY), weight=NUMBER, table=optional(ARRAY)
+)
+FOREIGN_MODEL = Record(
+    ForeignModel,
+    template=GIVEN,
+    rounds=list_of(list_of(_MEMBER)),
+    rule=TEXT,
+    combine=TEXT,
+    n_training_rows=INTEGER,
+    base=ARRAY,
+    link=Record(Link, kind=TEXT, smoothing=NUMBER),
+    temperatures=ARRAY,
+)

@@ -1,7 +1,8 @@
 """Gradient boosting: each round's trees are fitted to the negative gradient of a loss."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self, override
 
 import numpy as np
@@ -9,20 +10,18 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Array
-from .._core import Model, scores_of
 from .._docstrings import document_parameters
 from .._errors import warn_user
 from .._input import Schema, read_foreign_features, take
-from .._input.answers import spread
 from .._parameters import CALLABLE, NONE, has_methods, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import TREE_RULES, TreeSpec
+from .._types import Array
 from .base import Boosted
 from .docstrings import SHARED
+from .fitted import FITTED_BOOSTER, FittedBooster, initial_scores, is_estimator
 from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
-from .stages import Rounds
 
 type Monitor = Callable[[int, Any, dict[str, Any]], object]
 
@@ -38,6 +37,22 @@ _DOCUMENTATION = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class FittedGradientBoosting(FittedBooster):
+    @property
+    @override
+    def unit(self) -> str:
+        if len(self.classes[0]) != 2:
+            return "softmax score"
+        return "half log-odds" if self.rule == "exponential" else "log-odds"
+
+    @cached_property
+    def estimators(self) -> Array:
+        model, build = self.trees, self.tree_builder()
+        trees = np.fromiter(map(build, range(model.n_trees)), object, model.n_trees)
+        return trees.reshape(model.n_rounds, -1)
+
+
 class GradientBoosting(Boosted):
     _rules: ClassVar = {
         **Boosted._rules,
@@ -46,11 +61,13 @@ class GradientBoosting(Boosted):
         "subsample": number(0.0, 1.0, "(]"),
         "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
     }
+    _fitted_format: ClassVar = FITTED_BOOSTER.extended(FittedGradientBoosting)
 
     loss: str
     criterion: str
     subsample: float
     init: Any
+    _fitted: FittedGradientBoosting
 
     def fit(
         self,
@@ -105,8 +122,8 @@ class GradientBoosting(Boosted):
 
     @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
-        if self._resumes:
-            return self._fitted_model().base, self._init
+        if (earlier := self._earlier) is not None:
+            return earlier.trees.base, earlier.init
         constant = training.objective(
             self.loss, alpha=self._rule().get("alpha", 0.0)
         ).initial_scores()
@@ -129,36 +146,19 @@ class GradientBoosting(Boosted):
 
     @override
     def _with_offsets(self, rows: Rows, init: Any, schema: Schema) -> Rows:
-        if init is None or isinstance(init, str):
+        if not is_estimator(init):
             return rows
         X = self._for_init(rows, schema)
-        return replace(rows, offsets=_initial_scores(init, X, self.loss, rows.targets.classes))
+        return replace(rows, offsets=initial_scores(init, X, self.loss, rows.targets.classes))
 
     @override
-    def _offsets(self, X: Any) -> Array | None:
-        if self._engine_predicts:
-            return None
-        X = self._foreign_query(X)
-        return _initial_scores(self._init, X, self._recipe["rule"], self._classes)
-
-    @override
-    def _additive_model(self, action: str) -> Model:
-        if not self._engine_predicts:
-            raise ValueError(
-                f"This model adds its trees to the predictions of {type(self._init).__name__}, "
-                "so the trees alone do not describe it. Fit it with init=None."
-            )
-        return super()._additive_model(action)
-
-    @override
-    def _attributes(
-        self, history: dict[str, Array], rounds: Rounds, specs: list[Any]
-    ) -> dict[str, Any]:
-        assert isinstance(rounds, Model)
+    def _attributes(self, fitted: FittedBooster) -> dict[str, Any]:
+        rounds, history, spec = fitted.trees, fitted.history, fitted.phases[-1].spec
+        assert spec is not None
         attributes = {
             "train_score_": history["error"],
             "n_trees_per_iteration_": rounds.n_outputs,
-            "max_features_": specs[-1][1].features_per_split(rounds.n_features),
+            "max_features_": spec.features_per_split(rounds.n_features),
         }
         if (after := history.get("held_out_after")) is not None:
             attributes["oob_scores_"], attributes["oob_score_"] = after, float(after[-1])
@@ -170,42 +170,30 @@ class GradientBoosting(Boosted):
     @property
     def init_(self) -> Any:
         """The fitted estimator whose predictions the first round corrected, or "zero"."""
-        model = self._fitted_model()
-        if self._init is not None:
-            return self._init
+        fitted = self._fitted
+        if fitted.init is not None:
+            return fitted.init
+        model = fitted.trees
         if not is_classifier(self):
             return DummyRegressor().fit([[0.0]], model.base)
         shares = model.link.apply(model.base[np.newaxis], model.temperatures[0])[0]
-        return DummyClassifier().fit(np.zeros((len(shares), 1)), self._classes[0], shares)
+        return DummyClassifier().fit(np.zeros((len(shares), 1)), fitted.classes[0], shares)
 
     @property
     @override
     def estimators_(self) -> Any:
         """The trees, as an array of shape (n_estimators_, n_trees_per_iteration_)."""
-        return self._cached("estimators_", self._trees)
-
-    def _trees(self) -> Array:
-        model, build = self._fitted_model(), self._tree_builder()
-        trees = np.fromiter(map(build, range(model.n_trees)), object, model.n_trees)
-        return trees.reshape(model.n_rounds, -1)
+        return self._fitted.estimators
 
     @override
     def __len__(self) -> int:
-        return self._fitted_model().n_rounds
+        return self._fitted.trees.n_rounds
 
     @property
     @override
     def feature_importances_(self) -> Array:
         """Each feature's share of the decrease in impurity, summed over all the trees."""
-        return self._fitted_model().importances(thread_count(self.n_jobs), normalise_trees=False)
-
-
-def _initial_scores(init: Any, X: Any, loss: str, classes: Any) -> Array:
-    if classes:
-        own_classes = getattr(init, "classes_", classes[0])
-        probabilities = spread(init.predict_proba(X), own_classes, classes[0])
-        return scores_of(loss, np.ascontiguousarray(probabilities, np.float64))
-    return np.ascontiguousarray(np.reshape(init.predict(X), (-1, 1)), np.float64)
+        return self._fitted.trees.importances(thread_count(self.n_jobs), normalise_trees=False)
 
 
 @document_parameters(
@@ -280,20 +268,15 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
             raise ValueError("y has only 1 class of positive weight, and at least 2 are needed.")
         return super()._start(training, schema)
 
-    @override
-    def _decision_unit(self) -> str:
-        if len(self._classes[0]) != 2:
-            return "softmax score"
-        return "half log-odds" if self._recipe["rule"] == "exponential" else "log-odds"
-
     def staged_decision_function(self, X: Any) -> Iterator[Array]:
         """The scores after each round, of shape (n_samples, n_trees_per_iteration_)."""
-        return (stage.scores.copy() for stage in self._stages(X))
+        return (stage.scores.copy() for stage in self._fitted.stages(X, self.n_jobs))
 
     def apply(self, X: Any) -> Array:
         """Each row's leaves, of shape (n_samples, n_estimators_, n_trees_per_iteration_)."""
-        leaves = self._leaves(X)
-        return leaves.reshape(len(leaves), len(self), -1)
+        fitted = self._fitted
+        leaves = fitted.apply(X, self.n_jobs)
+        return leaves.reshape(len(leaves), fitted.trees.n_rounds, -1)
 
     @override
     def __sklearn_tags__(self) -> Any:
@@ -364,4 +347,4 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
 
     def apply(self, X: Any) -> Array:
         """Each row's leaves, of shape (n_samples, n_estimators_)."""
-        return self._leaves(X)
+        return self._fitted.apply(X, self.n_jobs)

@@ -7,8 +7,9 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._base import Array, log_shares
+from .._fitted import log_shares
 from .._input import read_weights
+from .._types import Array
 from .base import Boosted
 from .rows import scaled
 
@@ -16,16 +17,19 @@ from .rows import scaled
 class BoostedClassifier(ClassifierMixin, Boosted):
     def predict(self, X: Any) -> Array:
         """The class with the largest `predict_proba`; the first in `classes_` if several tie."""
-        if self._engine_predicts:
-            return self._predict_labels(X)
-        codes = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self._classes[0].take(codes))
+        fitted = self._fitted
+        if fitted.engine_predicts:
+            return fitted.predict_labels(X, self.n_jobs)
+        return fitted.classes[0].take(
+            fitted.last_stage(X, self.n_jobs).predictions().argmax(axis=1)
+        )
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's probability, in the order of `classes_`."""
-        if self._engine_predicts:
-            return self._predict_shares(X)
-        return self._last_stage(X).predictions()
+        fitted = self._fitted
+        if fitted.engine_predicts:
+            return fitted.predict_proba(X, self.n_jobs)
+        return fitted.last_stage(X, self.n_jobs).predictions()
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
@@ -33,19 +37,18 @@ class BoostedClassifier(ClassifierMixin, Boosted):
 
     def decision_function(self, X: Any) -> Array:
         """A score per class; for two classes, one score that is positive for the second."""
-        return self._decisions(self._last_stage(X).scores)
-
-    def _decisions(self, scores: Array) -> Array:
-        return scores.ravel() if len(self._classes[0]) == 2 else scores
+        fitted = self._fitted
+        return fitted.decisions(fitted.last_stage(X, self.n_jobs).scores)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Array]:
         """`predict_proba` after each round."""
-        return (stage.predictions() for stage in self._stages(X))
+        return (stage.predictions() for stage in self._fitted.stages(X, self.n_jobs))
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
-        stages, classes = self.staged_predict_proba(X), self._classes[0]
-        return (classes.take(probabilities.argmax(axis=1)) for probabilities in stages)
+        fitted = self._fitted
+        stages, classes = fitted.stages(X, self.n_jobs), fitted.classes[0]
+        return (classes.take(stage.predictions().argmax(axis=1)) for stage in stages)
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """The accuracy after each round."""
@@ -60,13 +63,14 @@ class BoostedClassifier(ClassifierMixin, Boosted):
 class BoostedRegressor(RegressorMixin, Boosted):
     def predict(self, X: Any) -> Array:
         """The predicted value of each row."""
-        if self._engine_predicts:
-            return self._predict_values(X)
-        return self._last_stage(X).scores.ravel()
+        fitted = self._fitted
+        if fitted.engine_predicts:
+            return fitted.predict_values(X, self.n_jobs)
+        return fitted.last_stage(X, self.n_jobs).scores.ravel()
 
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
-        return (stage.scores.flatten() for stage in self._stages(X))
+        return (stage.scores.flatten() for stage in self._fitted.stages(X, self.n_jobs))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """R² after each round."""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from .._base import Array
 from .._core import Objective
 from .._input import Schema, Targets, as_array_or_csr, cross_fitted, recoded, take
+from .._types import Array
 
 
 @dataclass(frozen=True)

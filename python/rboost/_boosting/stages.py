@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Array
 from .._core import Link, Model, RunningMedian, calibrated
+from .._types import Array
 from .foreign_model import ForeignModel
 
 type Rounds = Model | ForeignModel

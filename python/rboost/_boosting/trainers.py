@@ -10,23 +10,13 @@ from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Array
-from .._core import Booster, Model, member_seed
+from .._core import Booster, Model, member_seed, needs_groups
 from .._input import Schema, take
 from .._tree import TreeSpec, seeded_clone
-from .foreign_model import ForeignModel, Member
+from .._types import Array
+from .foreign_model import ForeignModel, Member, member_labels
 from .rows import Rows
 from .stages import Rounds
-
-# These rules need each member's answers to fall into a few groups, as a tree's fall into leaves.
-_HARD_RULES = ("SAMME", "modest")
-# These fit all the classes at once. The others fit each against the rest, unless there are two.
-_MULTICLASS_RULES = ("SAMME", "SAMME.R")
-
-
-def member_labels(rule: str, classes: Array) -> Array:
-    """The labels that a member is fitted to."""
-    return classes if len(classes) == 2 or rule in _MULTICLASS_RULES else np.array([0, 1])
 
 
 def start_booster(recipe: dict[str, Any], rows: Rows, base: Array) -> Booster:
@@ -140,23 +130,23 @@ class ForeignTrainer:
 
     def _problem(self, weights: Array, targets: Array) -> tuple[Array | None, Array, Array]:
         """The next member's possible labels (None for a regressor), its y and its row weights."""
-        classes = self._rows.targets.classes
+        classes, n_columns = self._rows.targets.classes, self.booster.task_columns
         if targets.dtype.kind == "f":
             if not classes or regresses(self._template):
                 return None, targets, weights
             # A classifier learns the working response's sign, each row weighted by its size.
             weights, targets = weights * np.abs(targets), (targets > 0).astype(np.intp)
-            weights /= weights.sum()
-        labels = member_labels(self._rule, classes[0])
+            weights, n_columns = weights / weights.sum(), 2
+        labels = member_labels(n_columns, classes[0])
         return labels, labels[targets], weights
 
     def _absorb(self, member: Member, weights: Array, targets: Array) -> Member:
-        if member.labels is None or (
-            self._rule not in (*_HARD_RULES, "logit") and hasattr(member.estimator, "predict_proba")
-        ):
+        fits_values = targets.dtype.kind == "f"
+        takes_proba = not (fits_values or needs_groups(self._rule))
+        if member.labels is None or (takes_proba and hasattr(member.estimator, "predict_proba")):
             return replace(member, weight=self.booster.absorb(member.outputs(self._x))[0])
         groups, n_groups = member.groups(self._x), len(member.labels)
-        if self._rule == "logit":
+        if fits_values:
             sums, totals = (np.bincount(groups, w, n_groups) for w in (weights * targets, weights))
             outputs: Array = np.divide(sums, totals, out=np.zeros(n_groups), where=totals > 0)
             if self._is_monotonic and outputs[0] > outputs[-1]:
@@ -183,6 +173,7 @@ class ForeignTrainer:
             self._template,
             list(self._rounds),
             self._rule,
+            self.booster.combine,
             self._n_weighted,
             self._base,
             self.booster.link,

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone, is_classifier
 
-from .._base import Array, TreeModel
+from .._base import TreeModel
+from .._types import Array
 
 
 def has_out_of_bag(estimator: Any, is_weighted: bool = False) -> bool:

@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._base import Array
 from .._input.rows import take_parameters, take_rows
+from .._types import Array
 from .bagged import with_out_of_bag
 from .layout import Layout
 

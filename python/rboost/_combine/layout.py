@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_regressor
 
-from .._base import Array
+from .._files.fields import BOOLEAN, GIVEN, LIST, TEXT, Record, list_of
 from .._input.answers import positions, spread
+from .._types import Array
 from .bagged import out_of_bag_answers
+from .columns import FITTED_COLUMNS, FittedColumns
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,18 @@ class Layout:
                     "has no score for it. Use other folds, or stack_method='predict'."
                 )
         return np.asarray(answers, dtype=np.float64).reshape(len(answers), -1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedStack(FittedColumns):
+    """How each member gives the final estimator its columns, and the names of those."""
+
+    inputs: list[Layout]
+    input_names: list[str]
+
+
+_INPUT = Record(Layout, name=TEXT, method=TEXT, classes=GIVEN, is_multilabel=BOOLEAN)
+FITTED_STACK = FITTED_COLUMNS.extended(FittedStack, inputs=list_of(_INPUT), input_names=LIST)
 
 
 def label_probabilities(answers: Any, model: Any) -> Array:

@@ -11,11 +11,12 @@ from sklearn.utils import Bunch, get_tags
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
 from .._errors import UnusableError
-from .._input import Schema, read_weights
-from .._parameters import BOOLEAN, N_JOBS, Rule, check_parameters, has_methods, integer
-from .columns import check_numbered_columns, numbered_columns
+from .._estimator import Estimator
+from .._input import read_weights
+from .._parameters import BOOLEAN, N_JOBS, Rule, has_methods, integer
+from .._types import Array
+from .columns import FITTED_COLUMNS, FittedColumns
 
 
 def _is_named_member(entry: Any) -> bool:
@@ -35,12 +36,7 @@ def routes_metadata() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
 
-def unfitted_state(estimator: Any) -> dict[str, Any]:
-    """The estimator's attributes, less the public ones that a fit sets."""
-    return {name: value for name, value in vars(estimator).items() if not name.endswith("_")}
-
-
-class NamedMembers:
+class NamedMembers(Estimator):
     """A mixin for scikit-learn's classes of the same names, which supply parameters and tags."""
 
     _rules: ClassVar[Mapping[str, Rule]] = {
@@ -53,15 +49,16 @@ class NamedMembers:
         "n_jobs": N_JOBS,
         "verbose": BOOLEAN | integer(0),
     }
+    _fitted_format: ClassVar = FITTED_COLUMNS
 
     estimators: list[tuple[str, Any]]
     named_estimators_: Bunch
     get_params: Any
-    _numbered_columns: Schema | None
+    _fitted: FittedColumns
 
     def _checked_members(self, *kinds: str) -> dict[str, Any]:
         """The members that are not dropped, by name; each must be of one of the `kinds`."""
-        check_parameters(self, self._rules)
+        self._check_parameters()
         for name, count in Counter(name for name, _ in self.estimators).items():
             if count > 1 or "__" in name or name in self.get_params(deep=False):
                 raise ValueError(
@@ -97,24 +94,23 @@ class NamedMembers:
         """Routes to the members, and takes weights for `score`, which scikit-learn's drop."""
         return super().get_metadata_routing().add_self_request(self)  # type: ignore[misc]
 
-    def _set_fitted(self, X: Any, members: dict[str, Any], **attributes: Any) -> None:
-        """Replaces the fitted state in one step, so that a failed fit leaves the earlier one."""
-        state = unfitted_state(self)
-        state["estimators_"] = list(members.values())
-        named = {name: members.get(name, "drop") for name, _ in self.estimators}
-        state["named_estimators_"] = Bunch(**named)
+    def _set_members(
+        self, fitted: FittedColumns, members: dict[str, Any], **attributes: Any
+    ) -> None:
+        named = Bunch(**{name: members.get(name, "drop") for name, _ in self.estimators})
         for member in members.values():
             if hasattr(member, "feature_names_in_"):
-                state["feature_names_in_"] = member.feature_names_in_
-        state["_numbered_columns"] = numbered_columns(X)
-        self.__dict__ = state | attributes
+                attributes["feature_names_in_"] = member.feature_names_in_
+        self._set_fitted(
+            fitted, estimators_=list(members.values()), named_estimators_=named, **attributes
+        )
 
     def _members_for(self, X: Any) -> dict[str, Any]:
         """The fitted members by name, once X is known to be safe to hand to them."""
         check_is_fitted(self)
         # Some parameters may be changed after the fit.
-        check_parameters(self, self._rules)
-        check_numbered_columns(X, self._numbered_columns, type(self).__name__)
+        self._check_parameters()
+        self._fitted.check(X)
         return self._fitted_members()
 
     def _fitted_members(self) -> dict[str, Any]:

@@ -6,10 +6,11 @@ import sklearn.ensemble
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.utils.metaestimators import available_if
 
-from .._base import Array
 from .._errors import warn_user
+from .._estimator import of_one_fit
 from .._input import read_labels, read_values
 from .._input.rows import count_rows
+from .._types import Array
 from .layout import label_probabilities
 from .stacking_base import Stacking, final_estimator_has
 
@@ -60,17 +61,18 @@ class StackingClassifier(Stacking, sklearn.ensemble.StackingClassifier):
         is_multilabel = targets.n_outputs > 1
         if is_multilabel and any(set(own.tolist()) - {0, 1} for own in targets.classes):
             raise ValueError("A y with several columns must be multilabel: zeros and ones only.")
-        fitted, attributes = self._fit_stack(members, X, targets, fit_params)
+        fitted, members, attributes = self._fit_stack(members, X, targets, fit_params)
         classes: Any = targets.classes
         if not is_multilabel:
             classes = getattr(attributes["final_estimator_"], "classes_", classes[0])
             if lost := set(targets.classes[0].tolist()).difference(classes):
                 message = f"No held-out row has the classes {sorted(lost)}, so none is predicted."
                 warn_user(message)
-        self._set_fitted(X, fitted, classes_=classes, **attributes)
+        self._set_members(fitted, members, classes_=classes, **attributes)
         return self
 
     @available_if(final_estimator_has("predict_proba"))
+    @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The final estimator's probabilities; for multilabel data, that each label is present."""
         features = self._features(X)
@@ -78,11 +80,13 @@ class StackingClassifier(Stacking, sklearn.ensemble.StackingClassifier):
         return label_probabilities(final.predict_proba(features), final)
 
     @available_if(final_estimator_has("decision_function"))
+    @of_one_fit
     def decision_function(self, X: Any) -> Any:
         """The final estimator's scores."""
         features = self._features(X)
         return self.final_estimator_.decision_function(features)
 
+    @of_one_fit
     def transform(self, X: Any) -> Any:
         """The final estimator's features: each member's answers, then any of `passthrough`."""
         return self._features(X)
@@ -114,10 +118,11 @@ class StackingRegressor(Stacking, sklearn.ensemble.StackingRegressor):
         """Fit the members and the final estimator; takes `sample_weight` and `groups`."""
         members = self._checked_members("regressor")
         targets = read_values(y, count_rows(X))
-        fitted, attributes = self._fit_stack(members, X, targets, fit_params)
-        self._set_fitted(X, fitted, **attributes)
+        fitted, members, attributes = self._fit_stack(members, X, targets, fit_params)
+        self._set_members(fitted, members, **attributes)
         return self
 
+    @of_one_fit
     def transform(self, X: Any) -> Any:
         """The final estimator's features: a column per member, then any of `passthrough`."""
         return self._features(X)

@@ -14,15 +14,17 @@ from sklearn.utils.metadata_routing import MethodMapping, process_routing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
 from .._errors import UnusableError
+from .._estimator import of_one_fit
 from .._input import Targets, read_weights
 from .._input.rows import take_rows
 from .._parameters import BOOLEAN, NONE, Rule, has_methods, integer, is_integer, one_of
 from .._runtime import writable
+from .._types import Array
 from .bagged import forget_out_of_bag, has_out_of_bag
+from .columns import frame_schema
 from .held_out import Job, Split, held_out_features
-from .layout import Layout
+from .layout import FITTED_STACK, FittedStack, Layout
 from .members import NamedMembers, routes_metadata
 
 _SPLITS = Rule(
@@ -45,6 +47,7 @@ class Stacking(NamedMembers):
         "stack_method": one_of("auto", "predict_proba", "decision_function", "predict"),
         "passthrough": BOOLEAN,
     }
+    _fitted_format: ClassVar = FITTED_STACK
     _default_final_estimator: ClassVar[type]
 
     cv: Any
@@ -54,8 +57,7 @@ class Stacking(NamedMembers):
     stack_method: str
     verbose: int
     final_estimator_: Any
-    _layouts: list[Layout]
-    _answer_names: list[str]
+    _fitted: FittedStack
 
     def _final_estimator(self) -> Any:
         final = getattr(self, "final_estimator_", self.final_estimator)
@@ -63,8 +65,8 @@ class Stacking(NamedMembers):
 
     def _fit_stack(
         self, members: dict[str, Any], X: Any, targets: Targets, fit_params: dict[str, Any]
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The fitted members, and the other fitted attributes."""
+    ) -> tuple[FittedStack, dict[str, Any], dict[str, Any]]:
+        """The record of the fit, the fitted members, and the other fitted attributes."""
         final = self._new_final_estimator()
         y = targets.as_given()
         weights = read_weights(fit_params.get("sample_weight"), len(y))
@@ -107,12 +109,15 @@ class Stacking(NamedMembers):
         features = _joined(blocks, names, take_rows(X, rows) if self.passthrough else None)
         final_arguments = {} if weights is None else {"sample_weight": weights[rows]}
         final.fit(features, y[rows], **final_arguments)
-        return fitted, {
-            "final_estimator_": final,
-            "stack_method_": [layout.method for layout in layouts],
-            "_layouts": layouts,
-            "_answer_names": names,
-        }
+        record = FittedStack(type(self).__name__, frame_schema(X), layouts, names)
+        return (
+            record,
+            fitted,
+            {
+                "final_estimator_": final,
+                "stack_method_": [layout.method for layout in layouts],
+            },
+        )
 
     def _new_final_estimator(self) -> Any:
         given = self.final_estimator
@@ -153,9 +158,10 @@ class Stacking(NamedMembers):
         return splits
 
     def _features(self, X: Any) -> Any:
-        blocks = _answers(self._members_for(X), self._layouts, X)
-        return _joined(blocks, self._answer_names, X if self.passthrough else None)
+        blocks = _answers(self._members_for(X), self._fitted.inputs, X)
+        return _joined(blocks, self._fitted.input_names, X if self.passthrough else None)
 
+    @of_one_fit
     def predict(self, X: Any, **predict_params: Any) -> Any:
         """The final estimator's prediction; it gets `predict_params`, such as `return_std`."""
         features = self._features(X)
@@ -164,11 +170,14 @@ class Stacking(NamedMembers):
             predict_params = routed["final_estimator_"]["predict"]
         return self.final_estimator_.predict(features, **predict_params)
 
+    @of_one_fit
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`."""
         check_is_fitted(self)
         passed = self._input_names(input_features)
-        return np.array([*self._answer_names, *(passed if self.passthrough else ())], dtype=object)
+        return np.array(
+            [*self._fitted.input_names, *(passed if self.passthrough else ())], dtype=object
+        )
 
     @override
     def get_metadata_routing(self) -> Any:

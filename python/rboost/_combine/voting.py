@@ -12,12 +12,14 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
 from .._core import weighted_median
+from .._estimator import of_one_fit
 from .._input import read_labels, read_values, read_weights
 from .._input.answers import class_scores, positions, scores_classes, spread
 from .._input.rows import count_rows
 from .._parameters import ARRAY, BOOLEAN, NONE, Rule, one_of
+from .._types import Array
+from .columns import FittedColumns, frame_schema
 from .members import NamedMembers, is_dropped
 from .ranking import borda_points, leaders, relative_weights
 
@@ -109,9 +111,11 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
             if self.voting == "soft" and not hasattr(member, "predict_proba"):
                 raise ValueError(f"voting='soft' needs predict_proba, which {name!r} lacks.")
             classes = _with_classes_of(member, name, classes)
-        self._set_fitted(X, members, classes_=classes, le_=LabelEncoder().fit(classes))
+        fitted = FittedColumns(type(self).__name__, frame_schema(X))
+        self._set_members(fitted, members, classes_=classes, le_=LabelEncoder().fit(classes))
         return self
 
+    @of_one_fit
     def predict(self, X: Any) -> Array:
         """The class that wins the vote."""
         if self.voting == "soft":
@@ -121,10 +125,12 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
         return np.asarray(self.classes_[winners])
 
     @available_if(lambda self: self.voting == "soft")
+    @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The members' weighted mean probabilities; only for `voting="soft"`."""
         return np.asarray(self._totals(X) / self._member_weights().sum())
 
+    @of_one_fit
     def transform(self, X: Any) -> Array:
         """Each member's vote: an index into `classes_`, or probabilities or points per class."""
         members = self._members_for(X).values()
@@ -133,6 +139,7 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
         ballots = [self._ballot(member, X) for member in members]
         return np.hstack(ballots) if self.flatten_transform else np.stack(ballots)
 
+    @of_one_fit
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`."""
         check_is_fitted(self)
@@ -227,9 +234,11 @@ class VotingRegressor(_Voting, sklearn.ensemble.VotingRegressor):
         """Fit a copy of each member. `sample_weight` goes to them all, unless it is routed."""
         members = self._checked_members("regressor")
         values = read_values(y, count_rows(X)).as_given()
-        self._set_fitted(X, self._fit_members(members, X, values, fit_params))
+        members = self._fit_members(members, X, values, fit_params)
+        self._set_members(FittedColumns(type(self).__name__, frame_schema(X)), members)
         return self
 
+    @of_one_fit
     def predict(self, X: Any) -> Array:
         """The members' predictions, combined."""
         values, weights = self._predictions(X), self._member_weights()
@@ -240,6 +249,7 @@ class VotingRegressor(_Voting, sklearn.ensemble.VotingRegressor):
         lower, upper = weighted_median(values, weights), -weighted_median(-values, weights)
         return np.where(np.isnan(values).any(axis=1), np.nan, lower / 2 + upper / 2)
 
+    @of_one_fit
     def transform(self, X: Any) -> Array:
         """A column of predictions per member."""
         return self._predictions(X)

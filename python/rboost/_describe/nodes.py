@@ -10,6 +10,8 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._arguments import check_argument
+from .._estimator import pinned
+from .._input import Schema
 from .._parameters import NONE, integer
 from .._tree.view import Tree
 from .values import digits_to_tell_apart, number, one_line, time
@@ -19,12 +21,16 @@ type Names = Sequence[Any] | NDArray[Any] | None
 MOST_CATEGORIES = 20
 
 
+def _schema_of(model: Any) -> Schema | None:
+    return getattr(getattr(model, "_fitted", None), "schema", None)
+
+
 def feature_names_of(model: Any, given: Names = None) -> list[str]:
     """The given names, or else the training frame's, or else x0, x1..."""
     n_features = model.n_features_in_
     if given is not None:
         return _checked_names(given, n_features, "feature_names")
-    labels = getattr(getattr(model, "_schema", None), "labels", None)
+    labels = getattr(_schema_of(model), "labels", None)
     if labels is None:
         labels = getattr(model, "feature_names_in_", [f"x{i}" for i in range(n_features)])
     return [one_line(label) for label in labels]
@@ -56,6 +62,7 @@ class Nodes:
         digits: int,
         max_depth: int | None = None,
     ) -> None:
+        model = pinned(model)
         check_is_fitted(model)
         if not hasattr(model, "tree_"):
             hint = "; pass one of its estimators_" if hasattr(model, "estimators_") else ""
@@ -79,7 +86,7 @@ class Nodes:
             if len(given) != tree.n_outputs:
                 raise ValueError(f"class_names must hold {tree.n_outputs} lists, one per output.")
             self.classes = list(map(class_names_of, model.classes_, given, strict=False))
-        special = getattr(getattr(model, "_schema", None), "special", [])
+        special = getattr(_schema_of(model), "special", [])
         self._special = {column.index: column for column in special}
         self.max_depth = max_depth
         self.depths = dict(self._walk(0, max_depth))

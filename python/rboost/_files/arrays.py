@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
+from .._types import Array
 
 _ALIGNMENT = 8
 # Numbers, times and fixed-width text. Any other dtype might read the bytes as pointers.

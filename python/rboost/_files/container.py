@@ -43,8 +43,8 @@ def _add(archive: zipfile.ZipFile, name: str, chunks: Sequence[bytes | memoryvie
             member.write(chunk)
 
 
-def read(file: IO[bytes]) -> tuple[bytes, bytes]:
-    """The document and the arrays' bytes. Nothing larger than the file itself is allocated."""
+def read(file: IO[bytes]) -> tuple[int, bytes, bytes]:
+    """The version, the document and the arrays' bytes. Allocates no more than the file's size."""
     size = _check_both_ends(file)
     with zipfile.ZipFile(file) as archive:
         manifest = json.loads(_member(archive, _MANIFEST, min(size, _LARGEST_MANIFEST)))
@@ -54,7 +54,7 @@ def read(file: IO[bytes]) -> tuple[bytes, bytes]:
             if manifest["crc32"][name] != archive.getinfo(name).CRC:
                 raise ValueError(f"It was altered: {name} does not match its checksum.")
         document = _member(archive, _DOCUMENT, min(size, LARGEST_DOCUMENT))
-        return document, _member(archive, _ARRAYS, size)
+        return manifest["version"], document, _member(archive, _ARRAYS, size)
 
 
 def _check_both_ends(file: IO[bytes]) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Model
 from .._errors import UnusableError
 from .arrays import ArrayReader, ArrayWriter, is_raw
 from .values import Kind, type_name
@@ -16,12 +15,26 @@ _TYPE = "$type"
 _PLAIN_TYPES = frozenset((type(None), str, int, bool))
 
 
-class _UnsavableError(Exception):
-    """Gathers the keys that lead to a value, on its way up from it."""
+class TreeArrays(dict[str, Any]):
+    """The engine's arrays. It copies them as it reads them, so they come back as views."""
 
-    def __init__(self, what: str) -> None:
-        self.what = what
+
+class UnsavableError(Exception):
+    """Gathers the keys that lead to a value, on its way up from it.
+
+    `what` names the value. With `is_reason`, it is a whole clause about the estimator.
+    """
+
+    def __init__(self, what: str, is_reason: bool = False) -> None:
+        self.what, self.is_reason = what, is_reason
         self.keys: list[str] = []
+
+    @property
+    def reason(self) -> str:
+        names = [key for key in self.keys if key not in ("parameters", "attributes")]
+        if self.is_reason:
+            return f"in its {names[0]!r}, {self.what}" if names else self.what
+        return f"its {names[0]!r} holds {self.what}" if names else f"it is {self.what}"
 
 
 def encode(root: object, kinds: Mapping[str, Kind]) -> tuple[bytes, list[bytes | memoryview]]:
@@ -37,8 +50,8 @@ def encode(root: object, kinds: Mapping[str, Kind]) -> tuple[bytes, list[bytes |
             return [plain(item) for item in value]
         if kind is dict and _TYPE not in value and all(type(key) is str for key in value):
             return plain_fields(value)
-        if kind is Model:
-            places = {name: arrays.add(array) for name, array in value.to_arrays().items()}
+        if kind is TreeArrays:
+            places = {name: arrays.add(array) for name, array in value.items()}
             return {_TYPE: "trees", **places}
         if kind is np.ndarray and is_raw(value.dtype):
             return {_TYPE: "array", "at": arrays.add(value)}
@@ -47,30 +60,28 @@ def encode(root: object, kinds: Mapping[str, Kind]) -> tuple[bytes, list[bytes |
             try:
                 fields = kinds[name].fields(value)
             except TypeError as error:
-                raise _UnsavableError(str(error)) from error
+                raise UnsavableError(str(error)) from error
             return {_TYPE: name, **plain_fields(fields)}
         if name.startswith("numpy.") and isinstance(value, np.generic) and is_raw(value.dtype):
             return {_TYPE: "scalar", "at": arrays.add(np.asarray(value))}
-        raise _UnsavableError(f"a {name}")
+        raise UnsavableError(f"a {name}")
 
     def plain_fields(fields: dict[str, Any]) -> dict[str, Any]:
         encoded = {}
         for key, value in fields.items():
             try:
                 encoded[key] = plain(value)
-            except _UnsavableError as error:
+            except UnsavableError as error:
                 error.keys.insert(0, key)
                 raise
         return encoded
 
     try:
         tree = plain(root)
-    except _UnsavableError as error:
-        names = [key.lstrip("_") for key in error.keys if key not in ("parameters", "attributes")]
-        place = f"its {names[0]!r} holds" if names else "it is"
+    except UnsavableError as error:
         raise UnusableError(
-            f"This {type(root).__name__} cannot be saved: {place} {error.what}, and a model file "
-            "holds only data, never code. Use pickle for this model."
+            f"This {type(root).__name__} cannot be saved: {error.reason}, and a model file holds "
+            "only data, never code. Use pickle for this model."
         ) from None
     return json.dumps(tree, separators=(",", ":"), allow_nan=False).encode(), arrays.chunks
 
@@ -83,7 +94,7 @@ def decode(document: bytes, data: bytes, kinds: Mapping[str, Kind]) -> Any:
             return fields
         name = fields.pop(_TYPE)
         if name == "trees":
-            return Model.from_arrays({key: arrays.view(place) for key, place in fields.items()})
+            return {key: arrays.view(place) for key, place in fields.items()}
         if name == "array":
             return arrays.view(fields["at"]).copy()
         if name == "scalar":

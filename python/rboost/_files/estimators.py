@@ -1,7 +1,7 @@
-"""The estimators that a file can hold, with the records of their fitted state."""
+"""The estimators that a file can hold: rboost's tree models, and what their parameters name."""
 
-import dataclasses
 import functools
+import sys
 from typing import Any
 
 import sklearn.metrics
@@ -9,38 +9,37 @@ import sklearn.tree
 from sklearn.base import is_classifier
 from sklearn.utils.metadata_routing import MetadataRequest
 
-import rboost
+from .._fitted import Fitted
+from . import version1
+from .content import content_of, state_of
+from .document import TreeArrays, UnsavableError
+from .values import VALUE_KINDS, Kind, type_name
 
-from .._bagging import Batch, Draws
-from .._base import TreeModel
-from .._core import Model
-from .._input import Column, Schema
-from .._tree import TREES, TreeSpec
-from .values import VALUE_KINDS, Kind, by_attributes, type_name
-
-_RECORDS: tuple[Any, ...] = (Schema, Column, TreeSpec, Batch, Draws)
-_CORE = {"model": "_model", "schema": "_schema", "classes": "_classes"}
-# `_set_fitted` derives these from the core.
-_DERIVED = {"n_features_in_", "feature_names_in_", "classes_", "n_classes_"}
+_SKLEARN_TREES = [
+    f"{shape}Tree{task}" for shape in ("Decision", "Extra") for task in ("Classifier", "Regressor")
+]
 
 
 @functools.cache
-def savable_kinds() -> dict[str, Kind]:
-    """Every type that a file may name."""
+def savable_kinds(version: int) -> dict[str, Kind]:
+    """Every type that a file of this version may name."""
+    # A file knows an estimator by its public name, so exporting a tree model admits it.
+    exported = vars(sys.modules["rboost"])
+    estimators = {
+        f"rboost.{name}": kind
+        for name, kind in exported.items()
+        if isinstance(kind, type) and hasattr(kind, "_fitted_format") and hasattr(kind, "save")
+    }
     kinds = dict(VALUE_KINDS)
-    for record in _RECORDS:
-        names = [field.name for field in dataclasses.fields(record)]
-        kinds[type_name(record)] = by_attributes(record, *names)
-    for name, ours in TREES.items():
+    for name, kind in estimators.items():
+        kinds[name] = Kind(_content, functools.partial(_estimator, kind))
+    for name in _SKLEARN_TREES:
         # Ours stands in for a class that scikit-learn no longer has.
-        tree = vars(sklearn.tree).get(name, ours)
+        tree = vars(sklearn.tree).get(name, exported[name])
         kinds[f"sklearn.{name}"] = Kind(_parameters_only, functools.partial(_sklearn_tree, tree))
-    for public in vars(rboost).values():
-        if isinstance(public, type) and issubclass(public, TreeModel):
-            kinds[type_name(public)] = Kind(_fields, functools.partial(_estimator, public))
     kinds["function"] = Kind(_metric_fields, _metric)
     kinds[type_name(MetadataRequest)] = Kind(_request_fields, _request)
-    return kinds
+    return kinds | version1.file_kinds(estimators, _estimator) if version == 1 else kinds
 
 
 def _parameters_only(estimator: Any) -> dict[str, Any]:
@@ -53,38 +52,30 @@ def _sklearn_tree(kind: type, parameters: dict[str, Any]) -> Any:
     return tree.set_params(**{name: parameters[name] for name in vars(tree) if name in parameters})
 
 
-@functools.cache
-def _parameter_names(kind: Any) -> list[str]:
-    return list(kind().get_params(deep=False))
+def _content(estimator: Any) -> dict[str, Any]:
+    state = estimator.__getstate__()
+    if "_fitted" in state and (reason := state["_fitted"].why_unsavable()):
+        raise UnsavableError(reason, is_reason=True)
+    content = content_of(type(estimator), state)
+    return content | {"model": TreeArrays(content["model"])} if "model" in content else content
 
 
-def _fields(estimator: TreeModel) -> dict[str, Any]:
-    state = estimator._state()
-    kind: Any = type(estimator)
-    fields = {"parameters": {name: state.pop(name) for name in _parameter_names(kind)}}
-    core = {field: state.pop(name) for field, name in _CORE.items() if name in state}
-    fields["attributes"] = {name: value for name, value in state.items() if name not in _DERIVED}
-    return fields | core
-
-
-def _estimator(
-    kind: type[TreeModel], parameters: dict[str, Any], attributes: dict[str, Any], **core: Any
-) -> TreeModel:
+def _estimator(kind: type, /, parameters: dict[str, Any], **content: Any) -> Any:
     estimator = kind(**parameters)
-    for name in attributes:
-        if name in parameters or name in _CORE.values() or callable(getattr(kind, name, None)):
+    for name in content["attributes"]:
+        if name in parameters or name == "_fitted" or callable(getattr(kind, name, None)):
             raise ValueError(f"It sets {name!r}, which is not a fitted attribute.")
-    if core:
-        _check_agreement(is_classifier(estimator), **core)
-        estimator._set_fitted(core["model"], core["schema"], core["classes"], **attributes)
-    else:
-        estimator.__setstate__(attributes)
+    state = state_of(kind, {"parameters": {}, **content})
+    if "_fitted" in state:
+        _check_agreement(state["_fitted"], is_classifier(estimator))
+    vars(estimator).update(state)
     return estimator
 
 
-def _check_agreement(classifies: bool, model: Model, schema: Schema, classes: list[Any]) -> None:
-    if type(model) is not Model or type(schema) is not Schema or type(classes) is not list:
-        raise ValueError("It lacks its trees, features or classes.")
+def _check_agreement(fitted: Fitted, classifies: bool) -> None:
+    model, schema, classes = fitted.model, fitted.schema, fitted.classes
+    if model is None:
+        raise ValueError("It lacks its trees.")
     width = model.n_features
     if (
         schema.n_features != width

@@ -5,26 +5,21 @@ import os
 from pathlib import Path
 from typing import IO, Any
 
-from .._base import File, TreeModel
 from .._errors import UnusableError
+from .._fitted import Fitted
+from .._types import File
 from . import container
 from .atomic import replacing
 from .document import decode, encode
 from .estimators import savable_kinds
 from .streams import filling
+from .version import FORMAT_VERSION
 
 
-def save(estimator: TreeModel, path: File) -> None:
+def save(estimator: Any, path: File) -> None:
     _check_file(path, "save", "write")
-    estimator._fitted_schema()
-    name = type(estimator).__name__
-    if estimator._model is None:
-        raise UnusableError(
-            f"This {name} cannot be saved: its members are not decision trees (or are boosted "
-            "trees with a class_weight), and a model file holds only data, never code. "
-            "Use pickle for this model."
-        )
-    document, chunks = encode(estimator, savable_kinds())
+    name = estimator._fitted.owner
+    document, chunks = encode(estimator, savable_kinds(FORMAT_VERSION))
     if len(document) > container.LARGEST_DOCUMENT:
         raise UnusableError(
             f"This {name} cannot be saved: its labels, categories and parameters take "
@@ -65,9 +60,10 @@ def _check_file(path: object, action: str, method: str) -> None:
         raise TypeError(f"{action} takes a path or a binary file; got a {type(path).__name__}.")
 
 
-def _read(file: IO[bytes], name: str) -> TreeModel:
+def _read(file: IO[bytes], name: str) -> Any:
     try:
-        estimator = decode(*container.read(file), savable_kinds())
+        version, document, data = container.read(file)
+        estimator = decode(document, data, savable_kinds(version))
     except ImportError, MemoryError:
         raise
     except ValueError as error:
@@ -75,6 +71,6 @@ def _read(file: IO[bytes], name: str) -> TreeModel:
     # Damage can trip zipfile, json or any constructor, each with errors of its own.
     except Exception as error:
         raise ValueError(f"Cannot load {name}. It is damaged: {error!r}.") from error
-    if not isinstance(estimator, TreeModel) or estimator._model is None:
+    if not isinstance(getattr(estimator, "_fitted", None), Fitted):
         raise ValueError(f"Cannot load {name}. It holds no fitted model.")
     return estimator

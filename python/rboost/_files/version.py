@@ -1,12 +1,10 @@
-"""The version of the fitted state, which model files and pickles share."""
-
-from typing import Any, override
+"""The version of the content which model files and pickles share."""
 
 from .._core import __version__
 
-# Raise this whenever an older release would misread the state or the engine's arrays. The files
+# Raise this whenever an older release would misread the content or the engine's arrays. The files
 # in tests/saved must still load afterwards.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def check_version(version: object, written_by: object) -> None:
@@ -17,11 +15,3 @@ def check_version(version: object, written_by: object) -> None:
             f"The model was saved by rboost {written_by} in format {version}, which is newer than "
             f"the format {FORMAT_VERSION} that rboost {__version__} reads. Upgrade rboost."
         )
-
-
-class VersionStamp:
-    """Unpickles as a call to `check_version`. Put first in a state, it runs before all the rest."""
-
-    @override
-    def __reduce__(self) -> tuple[Any, ...]:
-        return check_version, (FORMAT_VERSION, __version__)

@@ -2,12 +2,13 @@
 
 from .features import Matrix, as_array_or_csr, count_rows, read_features, read_training_features
 from .foreign import copy_input_tags, read_foreign_features, read_foreign_training_features, take
-from .schema import Column, Schema
+from .schema import SCHEMA, Column, Schema
 from .target_order import cross_fitted, recoded
 from .targets import Targets, decode_labels, read_labels, read_values
 from .weights import class_factors, read_weights, with_class_weight
 
 __all__ = [
+    "SCHEMA",
     "Column",
     "Matrix",
     "Schema",

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from .columns import Array, factorize
+from .._types import Array
+from .columns import factorize
 
 
 def positions(labels: Any, classes: Array) -> Array:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core import LIMITS
+from .._types import Array
 from .columns import (
-    Array,
     Coded,
     RawColumn,
     Times,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._types import Array
 from .categories import category_codes, read_levels
 from .columns import (
-    Array,
     Coded,
     RawColumn,
     Times,

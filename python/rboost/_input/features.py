@@ -13,6 +13,7 @@ from scipy import sparse
 
 from .._core import LIMITS
 from .._errors import UnusableError
+from .._types import Array
 from .categories import (
     CategoryCounts,
     category_codes,
@@ -20,7 +21,7 @@ from .categories import (
     read_levels,
     with_categories,
 )
-from .columns import Array, Coded, RawColumn, exact_floats, refuse_merged_values, rounded_floats
+from .columns import Coded, RawColumn, exact_floats, refuse_merged_values, rounded_floats
 from .encoding import encode_column, learn_column
 from .schema import Column, Schema, as_plain
 from .tables import Table, open_table

@@ -8,7 +8,7 @@ from narwhals.dependencies import is_into_dataframe, is_pandas_dataframe
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from .columns import Array
+from .._types import Array
 from .features import training_schema
 from .schema import Schema
 from .tables import open_table

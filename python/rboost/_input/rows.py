@@ -5,7 +5,7 @@ from typing import Any
 from narwhals.dependencies import is_pandas_series
 from sklearn.utils import indexable
 
-from .columns import Array
+from .._types import Array
 from .foreign import take
 from .tables import is_record_batch
 

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._errors import warn_user
+from .._files.fields import BOOLEAN, INTEGER, LIST, TEXT, Record, list_of, optional
 
 type Plain = str | int | float | bool
 type Kind = Literal["category", "datetime", "zoned datetime", "duration"]
@@ -161,6 +162,25 @@ class Schema:
                 f"X has {width} features, but {owner} is expecting {self.n_features} features "
                 "as input."
             )
+
+
+_COLUMN = Record(
+    Column,
+    index=INTEGER,
+    kind=TEXT,
+    categories=LIST,
+    types=optional(LIST),
+    by_order=BOOLEAN,
+    ordered=BOOLEAN,
+)
+SCHEMA = Record(
+    Schema,
+    n_features=INTEGER,
+    labels=optional(LIST),
+    special=list_of(_COLUMN),
+    labels_optional=BOOLEAN,
+    used=optional(LIST),
+)
 
 
 def _names(labels: list[Any] | None) -> list[str] | None:

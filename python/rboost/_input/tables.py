@@ -15,8 +15,8 @@ from narwhals.dependencies import (
 )
 from scipy import sparse
 
+from .._types import Array
 from .columns import (
-    Array,
     Coded,
     RawColumn,
     Times,

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import order_categories
-from .columns import Array
+from .._types import Array
 from .features import Matrix
 from .schema import Column, Schema
 from .targets import Targets

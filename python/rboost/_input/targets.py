@@ -13,7 +13,8 @@ from sklearn.exceptions import DataConversionWarning
 
 from .._core import LIMITS, Target
 from .._errors import UnusableError, warn_user
-from .columns import Array, Coded, RawColumn, Times, code_objects, factorize, rounded_floats
+from .._types import Array
+from .columns import Coded, RawColumn, Times, code_objects, factorize, rounded_floats
 from .tables import as_array, from_narwhals, from_pandas, open_table
 
 

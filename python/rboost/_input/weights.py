@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._errors import UnusableError
-from .columns import Array, rounded_floats
+from .._types import Array
+from .columns import rounded_floats
 from .targets import Targets
 
 

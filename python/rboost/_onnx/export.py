@@ -6,25 +6,26 @@ from typing import Any
 import numpy as np
 import onnx
 
-from .._base import Array, TreeModel
 from .._core import Model
 from .._errors import UnusableError
+from .._fitted import Fitted
+from .._types import Array
 from .graph import Graph
 from .inputs import add_inputs
 from .trees import add_scores
 
 
-def to_onnx(estimator: TreeModel, dtype: Any) -> onnx.ModelProto:
-    model = estimator._additive_model("exported to ONNX")
+def to_onnx(fitted: Fitted, dtype: Any) -> onnx.ModelProto:
+    model = fitted.additive_model("exported to ONNX")
     if np.dtype(dtype) not in (np.float32, np.float64):
         raise UnusableError(f"dtype must be float32 or float64; got {dtype!r}.")
-    graph, classes = Graph(type(estimator).__name__), estimator._classes
+    graph, classes = Graph(fitted.owner), fitted.classes
     # Outputs come first, so that they keep their names whatever the columns are called.
     outputs = _class_outputs(graph, classes)
     row_shape = [] if model.n_outputs == 1 else [model.n_outputs]
     prediction = "" if classes else graph.output("prediction", np.float64, row_shape)
 
-    matrix, places = add_inputs(graph, estimator._fitted_schema(), np.dtype(dtype))
+    matrix, places = add_inputs(graph, fitted.schema, np.dtype(dtype))
     linked = _add_link(graph, model, add_scores(graph, model, matrix, places))
 
     if not classes:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto
 
-from .._base import Array
 from .._errors import UnusableError
 from .._input import Column, Schema
+from .._types import Array
 from .graph import ML, Graph
 from .trees import category_values
 

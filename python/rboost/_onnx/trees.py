@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
 from .._core import Model
+from .._types import Array
 from .graph import ML, Graph, integer_size
 
 _LEAF = -1

@@ -15,12 +15,20 @@ from .members import (
     seeded_clone,
     unfitted_tree,
 )
-from .spec import CLASS_CRITERIA, TREE_RULES, VALUE_CRITERIA, TreeSpec, current_criterion
+from .spec import (
+    CLASS_CRITERIA,
+    TREE_PARAMS,
+    TREE_RULES,
+    VALUE_CRITERIA,
+    TreeSpec,
+    current_criterion,
+)
 from .view import Tree
 
 __all__ = [
     "CLASS_CRITERIA",
     "TREES",
+    "TREE_PARAMS",
     "TREE_RULES",
     "VALUE_CRITERIA",
     "DecisionTreeClassifier",

@@ -1,23 +1,37 @@
 """What the single-tree classifiers and regressors have in common."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from sklearn.base import MultiOutputMixin, clone
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._base import Array, TreeModel
+from .._base import TreeModel
 from .._core import Model, Sampling, grow_forest
+from .._fitted import FITTED, Fitted
 from .._input import Schema, cross_fitted, read_training_features, read_weights, with_class_weight
 from .._parameters import one_of
 from .._runtime import draw_seed, thread_count
+from .._types import Array
 from .spec import TREE_RULES, TreeSpec
 from .view import Tree
 
 
+@dataclass(frozen=True, eq=False)
+class FittedTree(Fitted):
+    @cached_property
+    def nodes(self) -> Tree:
+        return Tree(self.trees, self.schema, self.classes)
+
+
 class SingleTree(MultiOutputMixin, TreeModel):
     _rules: ClassVar = {**TreeModel._rules, **TREE_RULES, "splitter": one_of("best", "random")}
+    _fitted_format: ClassVar = FITTED.extended(FittedTree)
+
+    _fitted: FittedTree
 
     __metadata_request__fit: ClassVar = {"check_input": UNUSED}
     __metadata_request__predict: ClassVar = {"check_input": UNUSED}
@@ -59,9 +73,7 @@ class SingleTree(MultiOutputMixin, TreeModel):
         self, model: Model, schema: Schema, classes: Sequence[Array], spec: TreeSpec
     ) -> None:
         self._set_fitted(
-            model,
-            schema,
-            classes,
+            FittedTree(type(self).__name__, model, schema, list(classes)),
             n_outputs_=len(classes) or model.n_outputs,
             max_features_=spec.features_per_split(schema.n_features),
         )
@@ -69,9 +81,7 @@ class SingleTree(MultiOutputMixin, TreeModel):
     @property
     def tree_(self) -> Tree:
         """The nodes as arrays."""
-        return self._cached(
-            "tree_", lambda: Tree(self._fitted_model(), self._fitted_schema(), self._classes)
-        )
+        return self._fitted.nodes
 
     def get_depth(self) -> int:
         """The most splits on the way from the root to a leaf."""
@@ -79,15 +89,15 @@ class SingleTree(MultiOutputMixin, TreeModel):
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
-        return (int(self._fitted_model().node_counts[0]) + 1) // 2
+        return (int(self._fitted.trees.node_counts[0]) + 1) // 2
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The node number of each row's leaf."""
-        return self._leaves(X, check_input).ravel()
+        return self._fitted.apply(X, self.n_jobs, check_input).ravel()
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse (n_samples, node_count) matrix with 1 for each node that a row passes."""
-        return self._paths(X, check_input)[0]
+        return self._fitted.decision_path(X, self.n_jobs, check_input)[0]
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """The steps by which a growing `ccp_alpha` prunes the tree of this data down to its root.
@@ -98,5 +108,5 @@ class SingleTree(MultiOutputMixin, TreeModel):
             `ccp_alphas`, the value at each step, and `impurities`, the leaves' total after it.
         """
         unpruned = clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight)
-        alphas, impurities = unpruned._fitted_model().pruning_path()
+        alphas, impurities = unpruned._fitted.trees.pruning_path()
         return Bunch(ccp_alphas=alphas, impurities=impurities)

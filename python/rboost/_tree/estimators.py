@@ -8,11 +8,12 @@ import sklearn.tree
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
-from .._base import Array, log_shares
 from .._docstrings import CLASS_CRITERION, VALUE_CRITERION, document_parameters
+from .._fitted import log_shares
 from .._input import read_features
 from .._parameters import NONE, instance_of, one_of
 from .._runtime import RandomState
+from .._types import Array
 from .base import SingleTree
 from .spec import CLASS_CRITERIA, VALUE_CRITERIA, current_criterion
 
@@ -65,11 +66,11 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """The likeliest class of each row; the first in `classes_` if several tie."""
-        return self._predict_labels(X, check_input)
+        return self._fitted.predict_labels(X, self.n_jobs, check_input)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """The class shares in each row's leaf; a list of arrays for several outputs."""
-        return self._predict_shares(X, check_input)
+        return self._fitted.predict_proba(X, self.n_jobs, check_input)
 
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of `predict_proba`."""
@@ -122,14 +123,15 @@ class DecisionTreeRegressor(RegressorMixin, SingleTree):
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """The value of each row's leaf."""
-        return self._predict_values(X, check_input)
+        return self._fitted.predict_values(X, self.n_jobs, check_input)
 
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Array:
         # `sklearn.inspection.partial_dependence` calls this on whatever counts as its regressor.
         features = np.asarray(target_features).tolist()
-        schema = self._fitted_schema().for_member(features)
+        fitted = self._fitted
+        schema = fitted.schema.for_member(features)
         points = np.asarray(read_features(grid, schema, type(self).__name__, check_labels=False))
-        return self.tree_.partial_dependence(points.astype(np.float64), features)
+        return fitted.nodes.partial_dependence(points.astype(np.float64), features)
 
 
 @document_parameters(criterion=CLASS_CRITERION)

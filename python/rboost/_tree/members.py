@@ -8,10 +8,10 @@ import numpy as np
 import sklearn.tree
 from sklearn.base import MetaEstimatorMixin, clone
 
-from .._base import Array
 from .._core import Model, member_seed
 from .._input import Schema
 from .._parameters import parameter_defaults
+from .._types import Array
 from .base import SingleTree
 from .estimators import (
     DecisionTreeClassifier,

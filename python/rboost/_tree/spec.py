@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core import Dataset, TreeSettings
 from .._errors import warn_user
+from .._files.fields import GIVEN, TEXT, Record
 from .._input import Matrix, Schema, Targets
 from .._parameters import ARRAY, NONE, Rule, integer, is_integer, number, one_of, share
 
@@ -145,6 +146,22 @@ class TreeSpec:
         return [int(sign) for sign in signs]
 
 
+TREE_PARAMS = Record(
+    TreeSpec,
+    criterion=TEXT,
+    splitter=TEXT,
+    max_depth=GIVEN,
+    min_samples_split=GIVEN,
+    min_samples_leaf=GIVEN,
+    min_weight_fraction_leaf=GIVEN,
+    max_features=GIVEN,
+    max_leaf_nodes=GIVEN,
+    min_impurity_decrease=GIVEN,
+    ccp_alpha=GIVEN,
+    monotonic_cst=GIVEN,
+    class_weight=GIVEN,
+    categorical_features=GIVEN,
+)
 _FIELDS = [field.name for field in fields(TreeSpec)]
 
 

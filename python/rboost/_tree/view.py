@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base import Array, path_indicator, stack_outputs
 from .._core import Model
+from .._fitted import path_indicator, stack_outputs
 from .._input import Matrix, Schema, read_features
+from .._types import Array
 
 LEAF = -1
 UNDEFINED = -2

@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn import config_context, get_config
 
-from .._bagging import Bag, Batch, Plan, foreign
-from .._bagging.any_member import AnyMemberBag
+from .._bagging import BagFit, Batch, Plan, foreign
+from .._bagging.any_member import fit_foreign
 from .._core import Dataset, Model
 from .._input import Matrix
 from .._runtime import Progress, thread_count
@@ -21,14 +21,14 @@ from ._task import worker_threads
 _TASKS_PER_THREAD = 24
 
 
-def fit_by_members(run: Run, bag: Bag, X: Any, y: Any, sample_weight: Any) -> None:
-    if isinstance(bag, AnyMemberBag) and bag._tree_spec() is None:
-        bag._fit_foreign(X, y, sample_weight, {}, partial(_foreign_members, run))
+def fit_by_members(run: Run, fit: BagFit, X: Any, y: Any, sample_weight: Any) -> None:
+    if fit.spec is None:
+        fit_foreign(fit, X, y, sample_weight, {}, partial(_foreign_members, run))
         return
-    plan, matrix = bag._prepare(X, y, sample_weight)
+    plan, matrix = fit.prepare(X, y, sample_weight)
     with run.progress(plan.batch.stop - plan.batch.start) as progress:
         grown = list(run.side_by_side(_calls(run, _grow, (plan, matrix), plan.batch), progress))
-    bag._finish(plan, grown, matrix)
+    fit.finish(plan, grown, matrix)
 
 
 def _calls(run: Run, function: Callable[..., Any], job: Any, batch: Batch) -> list[Call]:

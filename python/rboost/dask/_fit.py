@@ -5,7 +5,7 @@ from typing import Any
 from dask import is_dask_collection
 from distributed import Client, get_client
 
-from .._bagging import Bag
+from .._bagging import Bag, BagFit
 from .._parameters import NONE, has_methods, integer
 from ._by_members import fit_by_members
 from ._by_shares import fit_by_shares
@@ -46,14 +46,13 @@ def fit[Model](
         raise TypeError(f"model must be an estimator with a fit method; got {model!r}.")
     if not (NONE | integer(1)).allows(n_shares):
         raise ValueError(f"n_shares must be None or an integer from 1 up; got {n_shares!r}.")
-    if isinstance(model, Bag):
-        model._check_parameters()
+    bag_fit = BagFit(model) if isinstance(model, Bag) else None
 
     if is_dask_collection(X):
-        bag = _bag_of_trees(model, fit_params)
+        bag_fit = _of_trees(model, bag_fit, fit_params)
         partitions = Partitions(X, y, sample_weight)
         with Run(_usable(client), model) as run:
-            fit_by_shares(run, bag, partitions, n_shares)
+            fit_by_shares(run, bag_fit, partitions, n_shares)
         return model
 
     if n_shares is not None:
@@ -63,8 +62,8 @@ def fit[Model](
         if is_dask_collection(value):
             raise TypeError(f"X is in memory, but {name} is partitioned; pass {name}.compute().")
     with Run(_usable(client), model) as run:
-        if isinstance(model, Bag) and not fit_params:
-            fit_by_members(run, model, X, y, sample_weight)
+        if bag_fit is not None and not fit_params:
+            fit_by_members(run, bag_fit, X, y, sample_weight)
         else:
             fit_on_one_worker(run, model, X, y, weights | fit_params)
     return model
@@ -86,19 +85,19 @@ def _usable(client: Client | None) -> Client:
     return client
 
 
-def _bag_of_trees(model: Any, fit_params: dict[str, Any]) -> Bag:
+def _of_trees(model: Any, bag_fit: BagFit | None, fit_params: dict[str, Any]) -> BagFit:
     name = type(model).__name__
-    if not isinstance(model, Bag):
+    if bag_fit is None:
         reason = (
             "it needs all the rows in one place (each round of a booster, for one, depends on "
             "every row's result in the round before)"
         )
-    elif model._tree_spec() is None:
+    elif bag_fit.spec is None:
         reason = "its members are not decision trees, and only trees are merged across shares"
     elif fit_params:
         raise TypeError(f"A fit on partitioned data does not take {', '.join(fit_params)}.")
     else:
-        return model
+        return bag_fit
     raise ValueError(
         f"{name} cannot be fitted on partitioned data: {reason}. Pass X.compute() and "
         "y.compute() if they fit in memory, or use a forest."

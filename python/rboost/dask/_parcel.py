@@ -8,7 +8,7 @@ from typing import Any, override
 import cloudpickle
 import numpy as np
 
-from .._base import Array
+from .._types import Array
 
 
 def pack(value: Any) -> Array:

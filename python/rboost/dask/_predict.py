@@ -12,8 +12,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array, TreeModel
+from .._base import TreeModel
 from .._input import decode_labels
+from .._types import Array
 from ._parcel import Parcel, pack
 from ._partitions import by_rows
 from ._run import new_name

@@ -10,8 +10,8 @@ from dask.task_spec import Task, TaskRef
 from distributed import Future
 from scipy import sparse
 
-from .._base import Array
 from .._input import Matrix, Schema, as_array_or_csr, read_features
+from .._types import Array
 from ._partitions import Partitions
 from ._run import Run, new_name
 from ._survey import Reader, strata

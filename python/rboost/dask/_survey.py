@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._bagging import Bag
-from .._base import Array
+from .._bagging import Bag, BagFit
 from .._errors import UnusableError
 from .._input import Column, Matrix, Schema, Targets, read_training_features, read_weights
 from .._input.categories import CategoryCounts, merged_counts, with_categories
+from .._types import Array
 from ._partitions import Partitions
 from ._run import Run
 
@@ -39,18 +39,12 @@ class Reader:
                 categories[column.index] = counts
             return column
 
-        bag, spec = self.bag, self.bag._tree_spec()
-        assert spec is not None
+        fit = BagFit(self.bag)
+        assert fit.spec is not None
         matrix, schema, n_rows = read_training_features(
-            X, spec.categorical_features, type(bag).__name__, self.schema, learn_categories=count
+            X, fit.spec.categorical_features, fit.owner, self.schema, learn_categories=count
         )
-        targets = bag._read_targets(
-            y,
-            n_rows,
-            multi_output=bag._takes_several_outputs,
-            warn_if_column=False,
-            known=self.classes,
-        )
+        targets = fit.read_targets(y, n_rows, self.classes, warn_if_column=False)
         if weights is not None:
             given = np.asanyarray(weights)
             # One partition may have nothing but zeros, though the whole may not.

@@ -9,8 +9,8 @@ from typing import Any
 
 from distributed import Reschedule, get_worker
 
-from .._base import Array
 from .._runtime import HOST, Host
+from .._types import Array
 from ._parcel import pack
 
 PROGRESS_TOPIC = "rboost-progress"

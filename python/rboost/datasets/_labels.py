@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import check_argument
-from .._base import Array
 from .._input import read_labels
 from .._input.rows import count_rows, take_rows
 from .._parameters import NONE, integer, number
 from .._runtime import RandomState
+from .._types import Array
 from ._random import random_source
 
 _WORST_ANNOTATOR, _BEST_ANNOTATOR = 0.55, 0.95

@@ -8,8 +8,9 @@ import numpy as np
 from narwhals.dependencies import is_into_series, is_pandas_series
 
 from .._errors import UnusableError
-from .._input.columns import Array, Coded, Times, code_objects, factorize
+from .._input.columns import Coded, Times, code_objects, factorize
 from .._input.tables import from_narwhals, from_pandas
+from .._types import Array
 
 MISSING = -1
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._base import Array
+from .._types import Array
 
 
 def deal_folds(rows: Array, codes: Array, n_folds: int) -> list[Array]:

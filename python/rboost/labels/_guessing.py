@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._base import Array
 from .._combine.ranking import best_per_group
 from .._input.answers import spread
 from .._input.rows import take_parameters, take_rows
+from .._types import Array
 from ._codes import MISSING
 from ._folds import deal_folds
 

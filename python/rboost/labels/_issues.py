@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
-from .._base import Array
 from .._combine.ranking import TIE_TOLERANCE, best_per_group
 from .._input import read_labels
 from .._input.rows import count_rows
+from .._types import Array
 from ._frames import Backend, to_frame
 from ._unseen import read_probabilities, unseen_probabilities
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array
 from .._input import read_labels
 from .._input.tables import as_array
+from .._types import Array
 from ._codes import MISSING, code_column
 
 # numpy and CSV readers turn the -1 among text labels into text.

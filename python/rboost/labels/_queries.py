@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._bagging.votes import VotingBag
-from .._base import Array, TreeModel
+from .._base import TreeModel
 from .._combine.members import is_dropped
 from .._combine.ranking import relative_weights
 from .._input import read_weights, take
@@ -20,6 +20,7 @@ from .._input.answers import class_scores
 from .._input.columns import factorize
 from .._input.rows import count_rows, take_rows
 from .._parameters import is_integer
+from .._types import Array
 
 
 def select_queries(

@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
-from .._combine.columns import check_numbered_columns, numbered_columns
+from .._combine.columns import FittedColumns, frame_schema
+from .._estimator import of_one_fit
 from .._input import Schema, read_foreign_features, read_foreign_training_features, take
 from .._parameters import Rule
+from .._types import Array
 from ._guessing import mean_shares
 from ._semi_supervised_base import SemiSupervised
 
@@ -88,26 +89,30 @@ class SelfTrainingClassifier(SemiSupervised):
         for name in ("n_features_in_", "feature_names_in_"):
             if hasattr(model, name):
                 attributes[name] = getattr(model, name)
-        self._set_fitted(estimator_=model, _numbered_columns=numbered_columns(X), **attributes)
+        fitted = FittedColumns(type(self).__name__, frame_schema(X))
+        self._set_fitted(fitted, estimator_=model, **attributes)
         return self
 
+    @of_one_fit
     def predict(self, X: Any) -> Any:
         """The fitted estimator's classes."""
         return self._model_for(X).predict(X)
 
     @override
+    @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The fitted estimator's probabilities."""
         return mean_shares([self._model_for(X)], [X], self.classes_)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
+    @of_one_fit
     def decision_function(self, X: Any) -> Any:
         """The fitted estimator's scores."""
         return self._model_for(X).decision_function(X)
 
     def _model_for(self, X: Any) -> Any:
         check_is_fitted(self)
-        check_numbered_columns(X, self._numbered_columns, type(self).__name__)
+        self._fitted.check(X)
         return self.estimator_
 
 
@@ -174,19 +179,23 @@ class CoTrainingClassifier(SemiSupervised):
         attributes["n_features_in_"] = schema.n_features
         if schema.names is not None:
             attributes["feature_names_in_"] = np.array(schema.names, dtype=object)
-        self._set_fitted(estimators_=models, views_=views, _schema=schema, **attributes)
+        fitted = FittedColumns(type(self).__name__, schema)
+        self._set_fitted(fitted, estimators_=models, views_=views, **attributes)
         return self
 
+    @of_one_fit
     def predict(self, X: Any) -> Array:
         """The class with the largest `predict_proba`."""
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
     @override
+    @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The mean of the views' probabilities."""
         check_is_fitted(self)
-        X = read_foreign_features(X, self._schema, type(self).__name__)
+        assert self._fitted.schema is not None
+        X = read_foreign_features(X, self._fitted.schema, type(self).__name__)
         views = [take(X, columns=view) for view in self.views_]
         return mean_shares(self.estimators_, views, self.classes_)
 

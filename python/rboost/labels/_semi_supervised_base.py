@@ -15,20 +15,22 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .._base import Array, log_shares
-from .._combine.members import routes_metadata, unfitted_state
+from .._combine.columns import FITTED_COLUMNS, FittedColumns
+from .._combine.members import routes_metadata
+from .._estimator import Estimator, of_one_fit
+from .._fitted import log_shares
 from .._input import copy_input_tags, read_weights
 from .._input.rows import count_rows, take_rows
 from .._parameters import (
     BOOLEAN,
     NONE,
     Rule,
-    check_parameters,
     has_methods,
     integer,
     number,
     one_of,
 )
+from .._types import Array
 from ._codes import MISSING
 from ._guessing import Loop, Round, last_sound_round
 from ._partial_labels import read_partial_labels, write_partial_labels
@@ -41,7 +43,12 @@ _QUOTA_STEPS = 10
 
 
 class SemiSupervised(
-    AutoRequestMixin, ClassifierMixin, MetaEstimatorMixin, BaseEstimator, metaclass=ABCMeta
+    Estimator,
+    AutoRequestMixin,
+    ClassifierMixin,
+    MetaEstimatorMixin,
+    BaseEstimator,
+    metaclass=ABCMeta,
 ):
     _rules: ClassVar[dict[str, Rule]] = {
         "estimator": has_methods("fit", "predict_proba"),
@@ -53,6 +60,7 @@ class SemiSupervised(
         "validation_folds": NONE | integer(2),
         "verbose": BOOLEAN | integer(0),
     }
+    _fitted_format: ClassVar = FITTED_COLUMNS
 
     estimator: Any
     threshold: float | None
@@ -63,6 +71,7 @@ class SemiSupervised(
     validation_folds: int | None
     verbose: bool
     classes_: Array
+    _fitted: FittedColumns
 
     @abstractmethod
     def predict_proba(self, X: Any) -> Array: ...
@@ -71,6 +80,7 @@ class SemiSupervised(
         """The logarithm of `predict_proba`."""
         return log_shares(self.predict_proba(X))
 
+    @of_one_fit
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label, so that a search can split a partial y."""
         check_is_fitted(self)
@@ -79,12 +89,6 @@ class SemiSupervised(
         weights = read_weights(sample_weight, len(codes))
         weights = None if weights is None else weights[rows]
         return float(super().score(take_rows(X, rows), classes[codes[rows]], weights))
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        self.__dict__ |= {name: value for name, value in arguments.items() if name != "self"}
-
-    def _check_parameters(self) -> None:
-        check_parameters(self, self._rules)
 
     def _teach(
         self, views: list[Any], y: Any, fit_params: dict[str, Any]
@@ -142,10 +146,6 @@ class SemiSupervised(
         if self.verbose and latest.number:
             n_added = np.count_nonzero(latest.since == latest.number)
             print(f"[{type(self).__name__}] round {latest.number} guessed {n_added} labels")
-
-    def _set_fitted(self, **attributes: Any) -> None:
-        """Replaces the fitted state in one step, so that a failed fit leaves the earlier one."""
-        self.__dict__ = unfitted_state(self) | attributes
 
     def get_metadata_routing(self) -> Any:
         """Routes the arguments of `fit` to the estimator."""

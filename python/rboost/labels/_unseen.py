@@ -12,11 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import MultinomialNB
 
 from .._bagging import RandomForestClassifier
-from .._base import Array
 from .._combine.bagged import has_out_of_bag, out_of_bag_answers, with_out_of_bag
 from .._combine.held_out import fold_rows
 from .._input.answers import class_scores, spread
 from .._input.tables import open_table
+from .._types import Array
 from ._folds import deal_folds
 from ._votes import softmax
 

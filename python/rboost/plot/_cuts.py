@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Array, TreeModel
+from .._base import TreeModel
+from .._types import Array
 from ._plane import Plane
 
 
@@ -14,10 +15,11 @@ def held_values(model: Any, plane: Plane) -> Array:
     row = plane.rows_at(plane.limits.mean(axis=1)[np.newaxis])
     if not isinstance(model, TreeModel):
         return np.asarray(np.asarray(row, dtype=np.float32)[0])
+    fitted = model._fitted
     for feature, name in zip(plane.features, plane.names, strict=True):
-        if feature in model._fitted_schema().category_columns:
+        if feature in fitted.schema.category_columns:
             raise ValueError(f"An axis must be a number, and {name!r} is a category to the model.")
-    return np.asarray(np.asarray(model._query(row)[1])[0])
+    return np.asarray(np.asarray(fitted.query(row, 1)[1])[0])
 
 
 def cuts(tree: Any, features: Sequence[int], plane: Plane, held: Array) -> list[tuple[Array, int]]:

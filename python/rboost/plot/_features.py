@@ -7,11 +7,11 @@ from matplotlib.axes import Axes
 from scipy import sparse
 
 from .._arguments import check_argument
-from .._base import Array
 from .._describe.nodes import Names, feature_names_of
 from .._describe.values import counted, digits_to_tell_apart, number, one_line
 from .._input.columns import is_missing
 from .._parameters import integer, is_integer
+from .._types import Array
 from . import _style as style
 from ._models import require
 

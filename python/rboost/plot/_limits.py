@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._base import Array
 from .._describe.values import counted
+from .._types import Array
 
 _TAIL = 0.05
 # For normal data the fence is over 11 standard deviations from the mean.

@@ -12,7 +12,7 @@ from sklearn import metrics
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
-from .._base import Array
+from .._types import Array
 from ._models import class_codes
 
 type Metric = str | Callable[..., float]

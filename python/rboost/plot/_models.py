@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import Array
 from .._describe.values import one_line
 from .._input import read_labels
+from .._types import Array
 from ._style import shortened
 
 

@@ -7,12 +7,12 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._base import Array
 from .._describe.values import one_line
 from .._input import Column, read_training_features
 from .._input.categories import CategoryCounts, with_categories
 from .._input.tables import open_table
 from .._parameters import is_integer
+from .._types import Array
 from ._limits import axis_limits, bulk_range, is_beyond
 
 _CURVE_STEPS = 1500

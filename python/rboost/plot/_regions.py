@@ -15,11 +15,11 @@ from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._arguments import check_argument
-from .._base import Array
 from .._describe.nodes import class_names_of
 from .._describe.values import counted
 from .._input import read_values
 from .._parameters import integer, is_integer
+from .._types import Array
 from . import _style as style
 from ._cuts import cuts, held_values
 from ._limits import axis_limits, beyond_notes, bulk_range, is_beyond

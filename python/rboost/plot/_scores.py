@@ -10,11 +10,11 @@ from matplotlib.ticker import MaxNLocator
 from sklearn import metrics
 from sklearn.base import is_classifier
 
-from .._base import Array
 from .._describe.nodes import class_names_of
 from .._input import read_values
 from .._input.answers import class_scores
 from .._input.tables import open_table
+from .._types import Array
 from . import _style as style
 from ._limits import axis_limits, beyond_notes, is_beyond
 from ._models import class_codes, named_models, require, target_name
