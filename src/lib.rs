@@ -31,6 +31,7 @@ pub mod objective;
 pub mod bagging;
 
 pub mod boosting;
+pub mod histogram_boosting;
 
 #[cfg(feature = "python")]
 mod python;

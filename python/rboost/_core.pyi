@@ -15,6 +15,8 @@ __all__ = [
     "LIMITS",
     "Booster",
     "Dataset",
+    "HistogramBooster",
+    "HistogramSettings",
     "Link",
     "Model",
     "Objective",
@@ -142,7 +144,7 @@ class Link:
     """
 
     def __new__(
-        cls, kind: Literal["identity", "logistic", "softmax"], smoothing: float = 0.0
+        cls, kind: Literal["identity", "logistic", "softmax", "log"], smoothing: float = 0.0
     ) -> Self: ...
     @property
     def kind(self) -> Literal["identity", "logistic", "softmax"]: ...
@@ -171,7 +173,7 @@ class Model:
     @property
     def link(self) -> Link: ...
     @property
-    def link_kind(self) -> Literal["identity", "logistic", "softmax"]: ...
+    def link_kind(self) -> Literal["identity", "logistic", "softmax", "log"]: ...
     @property
     def smoothing(self) -> float: ...
     @property
@@ -363,6 +365,70 @@ def order_categories(
     codes: NDArray[np.float32], n_categories: int, target: Target, weights: _Floats | None
 ) -> tuple[_Indices, NDArray[np.float32]]:
     """The codes in the order of their target means, and the code that each row trains as."""
+
+@final
+class HistogramSettings:
+    """`interactions` is the most features on a path, or the groups whose features may share one."""
+
+    def __new__(
+        cls,
+        *,
+        learning_rate: float,
+        max_bins: int,
+        max_leaf_nodes: int | None,
+        max_depth: int | None,
+        min_samples_leaf: int,
+        l1_regularization: float,
+        l2_regularization: float,
+        max_features: float,
+        subsample: float,
+        seed: int,
+        monotonic: Sequence[int] | None = None,
+        interactions: int | Sequence[Sequence[int]] | None = None,
+    ) -> Self: ...
+
+# X and its chosen rows (None: all); then for each of those its target, its weight, and as
+# (rows, outputs) its scores before the first round where they are not the base.
+type _Examples = tuple[_Matrix, _Indices | None, Target, _Floats | None, _Floats | None]
+
+@final
+class HistogramBooster:
+    """Second-order boosting on binned features. It keeps none of the arrays that it is given.
+
+    `loss` names an `Objective`, and `parameter` is its quantile or power. A `categorical` column
+    holds codes below 254. `first_round` numbers the first new round of a warm start.
+    """
+
+    def __new__(
+        cls,
+        loss: str,
+        settings: HistogramSettings,
+        training: _Examples,
+        validation: _Examples | None = None,
+        *,
+        categorical: Sequence[int],
+        base: Sequence[float],
+        n_threads: int,
+        parameter: float = 0.5,
+        first_round: int = 0,
+    ) -> Self: ...
+    @property
+    def n_rounds(self) -> int: ...
+    def grow(self, n_rounds: int, progress: _Progress = None) -> None: ...
+    def set_gradients(self, gradients: _Floats, hessians: _Floats) -> None:
+        """Replaces the next round's unweighted derivatives, each (rows, outputs)."""
+
+    def scores(self, *, validation: bool = False) -> _Floats:
+        """The rows' current scores, as (rows, outputs)."""
+
+    def losses(self, *, validation: bool = False) -> _Floats:
+        """The mean loss before the first new round and after each, as (rounds + 1, 2).
+
+        The first column is in a unit that cannot overflow, and the second in the caller's.
+        """
+
+    def model(self) -> Model:
+        """The base and the new rounds."""
 
 def member_seed(seed: int, member: int) -> int:
     """A seed below 2**31 for one member of an ensemble."""

@@ -59,15 +59,6 @@ pub fn sum_by_slot(
     slot_of: impl Fn(usize) -> usize + Sync,
     term: impl Fn(usize) -> f64 + Sync,
 ) -> Vec<f64> {
-    let block_rows = (64 * n_slots).max(8192);
-    let blocks =
-        parallel::map_evenly(n_rows > 2 * block_rows, (0..n_rows).step_by(block_rows), |first| {
-            // Neighbouring rows often share a slot; separate sums keep them from waiting on each other.
-            let mut sums = vec![[0.0; 4]; n_slots];
-            for row in first..n_rows.min(first + block_rows) {
-                sums[slot_of(row)][row % 4] += term(row);
-            }
-            sums
-        });
-    (0..n_slots).map(|slot| blocks.iter().flat_map(|sums| sums[slot]).sum()).collect()
+    let sums = parallel::sums_by_slot(true, n_slots, n_rows, slot_of, |row| [term(row)]);
+    sums.into_flattened()
 }

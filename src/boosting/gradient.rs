@@ -5,16 +5,11 @@ use super::fit::sum_by_slot;
 use super::{BoosterSettings, Fit, Outputs, Record, Rule, Step, Training};
 use crate::data::Labels;
 use crate::error::Result;
-use crate::model::Link;
-use crate::objective::{Evaluation, Objective, Renewal};
+use crate::model::{Link, LinkKind};
+use crate::objective::{Evaluation, Objective, newton, renew_leaves};
 use crate::require;
 use crate::runtime::{Random, derive_seed, math, parallel};
 use crate::tree::Table;
-
-/// A Newton step that adds more than this to a score, 150 times the odds, has overshot.
-const OVERSHOT: f64 = 5.0;
-/// So many equal residuals make a plateau, if they hold a third of their leaf's weight.
-const PLATEAU_ROWS: usize = 5;
 
 pub struct Gradient {
     objective: Box<dyn Objective>,
@@ -41,6 +36,7 @@ impl Gradient {
         settings: &BoosterSettings,
     ) -> Result<Self> {
         let BoosterSettings { subsample, initial_scores, .. } = *settings;
+        require!(objective.link().kind != LinkKind::Log, "this loss needs the histogram booster");
         require!(subsample > 0.0 && subsample <= 1.0, "subsample must lie between 0 and 1");
         require!(
             initial_scores.is_none_or(|scores| scores.len() == training.scores.len()),
@@ -104,72 +100,25 @@ impl Gradient {
             |row| self.weights[row] * of_rows[row * n_outputs],
         );
         let (factor, rate) = (self.objective.step_factor(), training.learning_rate);
-        let steps = |penalty: f64| {
-            let groups = fit.shares.values.iter().zip(fit.weights).zip(&hessians);
-            groups.map(move |((target, weight), hessian)| match hessian + penalty {
-                flat if flat <= 1e-150 * weight => 0.0,
-                hessian => factor * target * weight / hessian,
-            })
-        };
-        self.has_overshot |= steps(0.0).any(|step| rate * step.abs() > OVERSHOT);
+        let groups = fit.shares.values.iter().zip(fit.weights).zip(hessians);
+        let sums = groups.map(|((target, weight), hessian)| (factor * target * weight, hessian));
+        let steps: Vec<f64> =
+            sums.clone().map(|(pull, hessian)| newton::step(pull, hessian)).collect();
+        self.has_overshot |= steps.iter().any(|&step| newton::overshoots(step, rate));
         if !self.has_overshot {
-            return steps(0.0).collect();
+            return steps;
         }
-        // An L2 penalty of one row's weight keeps a few surprising rows from setting a leaf. And a
-        // step of ln(1 + Newton's) never passes the minimum, as |h'| ≤ h for these losses.
         let penalty = math::sum(&training.weights.values) / training.n_weighted as f64;
-        let damped = |(step, newton): (f64, f64)| {
-            let most = math::ln(1.0 + newton.abs()) / rate.min(1.0);
-            step.abs().min(most).copysign(step)
-        };
-        steps(penalty).zip(steps(0.0)).map(damped).collect()
+        sums.map(|(pull, hessian)| newton::damped_step(pull, hessian, penalty, rate)).collect()
     }
 
     fn renewed_values(&mut self, training: &Training, fit: &Fit) -> Vec<f64> {
-        let rows =
-            || fit.groups.iter().map(|&group| group as usize).zip(training.rows().residuals());
-        let mut groups = vec![Vec::new(); fit.n_groups()];
-        for ((group, residual), &weight) in rows().zip(&self.weights).filter(|row| *row.1 > 0.0) {
-            groups[group].push((residual, weight));
-        }
-        let renewed = parallel::map_evenly(training.n_rows() > 4096, groups, |mut pairs| {
-            if pairs.is_empty() {
-                return (0.0, None);
-            }
-            let Renewal { value, centre } = self.objective.renew_leaf(&mut pairs);
-            (value, is_plateau(&pairs, centre).then_some(centre))
-        });
-        self.plateau_rows.clear();
-        if renewed.iter().any(|(_, plateau)| plateau.is_some()) {
-            let gradients = &self.evaluation.gradients;
-            let mut of_plateau = vec![None; renewed.len()];
-            for (row, (group, residual)) in rows().enumerate() {
-                if renewed[group].1 == Some(residual) {
-                    of_plateau[group] = Some(gradients[row]);
-                    self.plateau_rows.push(row);
-                }
-            }
-            let mut hides_rows = vec![false; renewed.len()];
-            for (((group, residual), &gradient), &weight) in
-                rows().zip(gradients).zip(&self.weights)
-            {
-                hides_rows[group] |= weight > 0.0
-                    && of_plateau[group] == Some(gradient)
-                    && renewed[group].1 != Some(residual);
-            }
-            self.plateau_rows.retain(|&row| hides_rows[fit.groups[row] as usize]);
-        }
-        renewed.iter().map(|(value, _)| value * training.target.unit).collect()
+        let weight = |row| self.weights[row];
+        let (values, plateau_rows) =
+            renew_leaves(&*self.objective, training.rows(), weight, fit.groups, fit.n_groups());
+        self.plateau_rows = plateau_rows;
+        values.iter().map(|value| value * training.target.unit).collect()
     }
-}
-
-/// Whether many of the (residual, weight) pairs lie at `centre`. The steps near such a plateau but
-/// never cross it, so its rows can keep the gradient of the rows beyond them, and hide these.
-fn is_plateau(pairs: &[(f64, f64)], centre: f64) -> bool {
-    let tied = pairs.iter().filter(|pair| pair.0 == centre);
-    centre != 0.0
-        && tied.clone().count() >= PLATEAU_ROWS
-        && 3.0 * tied.map(|pair| pair.1).sum::<f64>() >= pairs.iter().map(|pair| pair.1).sum()
 }
 
 impl Rule for Gradient {

@@ -34,26 +34,11 @@ impl DenseRanks {
         control: &Control,
     ) -> Result<(Self, Vec<Levels>)> {
         let n_rows = rows.map_or(x.nrows(), <[u32]>::len);
-        // Row-major input is read a cache line's worth of columns at a time.
-        let row_major = x.strides()[1].abs() < x.strides()[0].abs();
-        let widest = if row_major { 32 / size_of::<T>() } else { 1 };
-        let group = (x.ncols() / (2 * parallel::n_threads())).clamp(1, widest);
-        let working_bytes = n_rows * (Ranker::BYTES_PER_VALUE + 32) * parallel::n_threads();
-        memory::ensure_room(n_rows.saturating_mul(x.ncols()).saturating_add(working_bytes))?;
-        let rank_group = |(ranker, values): &mut (Ranker, Vec<T>), first: usize| {
-            memory::ensure_room(working_bytes)?;
-            let part = x.slice(s![.., first..x.ncols().min(first + group)]);
-            let values = buffers::scratch(values, n_rows * part.ncols());
-            copy_columns(part, rows, values);
-            let rank = |values| {
-                control.check()?;
-                let (levels, ranks) = ranker.rank(values);
-                Ok((RankColumn::new(ranks, levels.count())?, levels))
-            };
-            values.chunks(n_rows).map(rank).collect::<Result<Vec<_>>>()
+        memory::ensure_room(n_rows.saturating_mul(x.ncols()))?;
+        let store = |_, levels: Levels, ranks: &[u32]| {
+            Ok((RankColumn::new(ranks, levels.count())?, levels))
         };
-        let groups = parallel::try_map((0..x.ncols()).step_by(group), Default::default, rank_group);
-        let (columns, levels) = groups?.into_iter().flatten().unzip();
+        let (columns, levels) = rank_columns(x, rows, control, store)?.into_iter().unzip();
         Ok((Self::of_columns(n_rows, columns), levels))
     }
 
@@ -267,6 +252,35 @@ fn spread<'a, const WIDTH: usize>(source: &[u8], rows: impl Iterator<Item = &'a 
     for (row, rank) in rows.zip(source.as_chunks::<WIDTH>().0) {
         row[..WIDTH].copy_from_slice(rank);
     }
+}
+
+/// What `job` makes of each column's number, and of its levels and ranks in the chosen `rows`.
+pub fn rank_columns<T: Real, R: Send>(
+    x: ArrayView2<T>,
+    rows: Option<&[u32]>,
+    control: &Control,
+    job: impl Fn(usize, Levels, &[u32]) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let n_rows = rows.map_or(x.nrows(), <[u32]>::len);
+    // Row-major input is read a cache line's worth of columns at a time.
+    let row_major = x.strides()[1].abs() < x.strides()[0].abs();
+    let widest = if row_major { 32 / size_of::<T>() } else { 1 };
+    let group = (x.ncols() / (2 * parallel::n_threads())).clamp(1, widest);
+    let working_bytes = n_rows * (Ranker::BYTES_PER_VALUE + 32) * parallel::n_threads();
+    let rank_group = |(ranker, values): &mut (Ranker, Vec<T>), first: usize| {
+        memory::ensure_room(working_bytes)?;
+        let part = x.slice(s![.., first..x.ncols().min(first + group)]);
+        let values = buffers::scratch(values, n_rows * part.ncols());
+        copy_columns(part, rows, values);
+        let rank = |(values, column)| {
+            control.check()?;
+            let (levels, ranks) = ranker.rank(values);
+            job(column, levels, ranks)
+        };
+        values.chunks(n_rows).zip(first..).map(rank).collect::<Result<Vec<_>>>()
+    };
+    let groups = parallel::try_map((0..x.ncols()).step_by(group), Default::default, rank_group);
+    Ok(groups?.into_iter().flatten().collect())
 }
 
 /// Copies the chosen rows of `x` into `out`, column after column.

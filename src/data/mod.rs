@@ -15,7 +15,7 @@ pub use ahead::ReadAhead;
 pub use bins::{Bins, FeatureBins, Group};
 pub use category_order::{CategoryOrder, order_categories};
 pub use dataset::{Dataset, Storage};
-pub use dense::DenseRanks;
+pub use dense::{DenseRanks, rank_columns};
 pub use levels::Levels;
 pub use rank::MISSING;
 pub use sparse::{Entry, SparseRanks};

@@ -49,7 +49,7 @@ pub struct SparseRanks {
 }
 
 impl SparseRanks {
-    pub(super) fn new<T: Real>(
+    pub fn new<T: Real>(
         x: Csr<T>,
         rows: Option<&[u32]>,
         control: &Control,

@@ -121,8 +121,7 @@ impl Weights {
 
 /// Brings the largest magnitude near 1 without rounding, and returns the divisor.
 fn rescale(values: &mut [f64]) -> f64 {
-    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
-    let unit = if largest > 0.0 { math::power_of_two(math::exponent(largest)) } else { 1.0 };
+    let unit = math::unit_of(values);
     let scale = 1.0 / unit;
     values.iter_mut().for_each(|value| *value *= scale);
     unit

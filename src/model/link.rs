@@ -11,12 +11,18 @@ pub enum LinkKind {
     /// One score, the log-odds of the second class, becomes two probabilities.
     Logistic,
     Softmax,
+    /// A score is the logarithm of the prediction.
+    Log,
 }
 
 impl LinkKind {
     /// In the order of their numbers in a saved model.
-    pub const NAMED: [(&str, Self); 3] =
-        [("identity", Self::Identity), ("logistic", Self::Logistic), ("softmax", Self::Softmax)];
+    pub const NAMED: [(&str, Self); 4] = [
+        ("identity", Self::Identity),
+        ("logistic", Self::Logistic),
+        ("softmax", Self::Softmax),
+        ("log", Self::Log),
+    ];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,6 +63,10 @@ impl Link {
         let least = self.smoothing / self.width(n_scores) as f64;
         match self.kind {
             LinkKind::Identity => out.copy_from_slice(scores),
+            LinkKind::Log => {
+                out.copy_from_slice(scores);
+                math::exp_all(out);
+            }
             LinkKind::Logistic => vectorized!(|simd| {
                 let (blocks, rest) = scores.as_chunks::<8>();
                 let (outs, last) = out.as_chunks_mut::<16>();

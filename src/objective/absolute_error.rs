@@ -1,7 +1,7 @@
 //! The absolute error: twice the pinball loss of the median.
 
 use super::quantile::Quantile;
-use super::{Objective, Renewal, Rows, Terms};
+use super::{Objective, Renewal, Rows, Terms, Units};
 use crate::data::Labels;
 
 const MEDIAN: Quantile = Quantile { alpha: 0.5 };
@@ -18,6 +18,10 @@ impl Objective for AbsoluteError {
             let (loss, gradient) = MEDIAN.of_residual(residual);
             (2.0 * loss, 2.0 * gradient)
         });
+    }
+
+    fn units(&self, unit: f64) -> Units {
+        MEDIAN.units(unit)
     }
 
     fn renews_leaves(&self) -> bool {

@@ -64,6 +64,14 @@ pub struct Renewal {
     pub centre: f64,
 }
 
+/// What a stored score, gradient and hessian of 1 stand for.
+#[derive(Clone, Copy)]
+pub struct Units {
+    pub score: f64,
+    pub gradient: f64,
+    pub hessian: f64,
+}
+
 pub trait Objective: Send + Sync {
     fn n_outputs(&self) -> usize {
         1
@@ -113,6 +121,17 @@ pub trait Objective: Send + Sync {
         1.0
     }
 
+    /// Per output, the least L2 penalty that keeps deep trees from learning single rows, in rows of
+    /// average weight. `weights` may be empty for equal ones.
+    fn least_l2(&self, _: Labels, _weights: &[f64]) -> Vec<f64> {
+        vec![0.0; self.n_outputs()]
+    }
+
+    /// For a target whose stored value of 1 stands for `unit`.
+    fn units(&self, unit: f64) -> Units {
+        Units { score: unit, gradient: unit, hessian: 1.0 }
+    }
+
     /// A loss in the caller's terms, where a stored value of 1 stands for `unit`.
     fn unscaled(&self, loss: f64, unit: f64) -> f64 {
         loss * unit
@@ -123,9 +142,7 @@ pub trait Objective: Send + Sync {
         let (mut block, mut total) = (Evaluation::new(self, size), 0.0);
         for (first, weights) in (0..).step_by(BLOCK_ROWS).zip(weights.chunks(BLOCK_ROWS)) {
             block.update(self, rows.slice(first..first + weights.len()));
-            let columns = [weights, &block.losses[..weights.len()]];
-            // A row of weight 0 may have an infinite loss.
-            total += math::sums(columns, |[weight, loss]| [weight * loss.min(f64::MAX)])[0];
+            total += block.weighted_loss(weights);
         }
         total / math::sum(weights)
     }
@@ -144,6 +161,13 @@ impl Evaluation {
         let gradients = vec![0.0; n_rows * objective.n_outputs()];
         let hessians = vec![0.0; if objective.has_hessians() { gradients.len() } else { 0 }];
         Self { losses: vec![0.0; n_rows], gradients, hessians }
+    }
+
+    /// The sum over the first rows, as many as have `weights`.
+    pub fn weighted_loss(&self, weights: &[f64]) -> f64 {
+        let columns = [weights, &self.losses[..weights.len()]];
+        // A row of weight 0 may have an infinite loss.
+        math::sums(columns, |[weight, loss]| [weight * loss.min(f64::MAX)])[0]
     }
 
     /// Evaluates the rows, in blocks that are the same for any number of threads.

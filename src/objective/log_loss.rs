@@ -6,11 +6,26 @@ use crate::model::Link;
 use crate::runtime::math;
 use std::hint::select_unpredictable;
 
+/// In a rarer class, one row's gradient outweighs the hessians of dozens.
+const RARE: f64 = 0.02;
+
 #[derive(Clone, Copy)]
 pub struct LogLoss {
     pub n_classes: usize,
     /// That of the link. The gradients and hessians are exact only without it.
     pub smoothing: f64,
+}
+
+impl LogLoss {
+    /// `weights` may be empty for equal ones.
+    fn frequencies(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        let (mut sums, classes) = (vec![0.0; self.n_classes], labels.classes());
+        for (row, &class) in classes.iter().enumerate() {
+            sums[class as usize] += weights.get(row).unwrap_or(&1.0);
+        }
+        let total = if weights.is_empty() { classes.len() as f64 } else { math::sum(weights) };
+        sums.iter().map(|sum| sum / total).collect()
+    }
 }
 
 impl Objective for LogLoss {
@@ -23,12 +38,14 @@ impl Objective for LogLoss {
     }
 
     fn initial_scores(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
-        let (mut shares, total) = (vec![0.0; self.n_classes], math::sum(weights));
-        for (&label, weight) in labels.classes().iter().zip(weights) {
-            shares[label as usize] += weight;
-        }
-        shares.iter_mut().for_each(|share| *share /= total);
-        self.scores_of(&shares)
+        self.scores_of(&self.frequencies(labels, weights))
+    }
+
+    fn least_l2(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
+        let frequencies = self.frequencies(labels, weights);
+        let penalty =
+            |frequency: &f64| if frequency.min(1.0 - frequency) < RARE { 1.0 } else { 0.0 };
+        frequencies[self.n_classes - self.n_outputs()..].iter().map(penalty).collect()
     }
 
     fn scores_of(&self, probabilities: &[f64]) -> Vec<f64> {

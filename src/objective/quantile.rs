@@ -1,6 +1,6 @@
 //! The pinball loss, whose best constant is the `alpha` quantile.
 
-use super::{Objective, Renewal, Rows, Terms, initial_quantile};
+use super::{Objective, Renewal, Rows, Terms, Units, initial_quantile};
 use crate::data::Labels;
 use crate::runtime::quantile::lower_quantile;
 
@@ -24,6 +24,10 @@ impl Objective for Quantile {
 
     fn evaluate(&self, rows: Rows, terms: Terms) {
         terms.fill(rows, |residual| self.of_residual(residual));
+    }
+
+    fn units(&self, unit: f64) -> Units {
+        Units { score: unit, gradient: 1.0, hessian: 1.0 }
     }
 
     fn renews_leaves(&self) -> bool {

@@ -1,6 +1,5 @@
 //! Turns a feature's values into bytes that compare with its thresholds as the values do.
 
-use super::block::Block;
 use crate::matrix::Real;
 use fearless_simd::prelude::*;
 
@@ -32,20 +31,19 @@ impl<T: Real> ThresholdBinner<T> {
         Self { feature, len: ascending.len() + 1, tops: std::array::from_fn(top), buckets }
     }
 
+    /// For rows of `width` values. `bytes` has room for whole runs of 64 rows.
     #[inline(always)]
-    pub fn bin_rows<S: Simd>(&self, simd: S, block: Block, bytes: &mut [u8]) {
-        let values = &block.values::<T>()[self.feature..];
+    pub fn bin_rows<S: Simd>(&self, simd: S, rows: &[T], width: usize, bytes: &mut [u8]) {
+        let values = &rows[self.feature..];
         let lowest = self.buckets[0][0];
         if self.len <= FEW {
-            for (values, bytes) in
-                values.chunks(64 * block.width).zip(bytes.as_chunks_mut::<64>().0)
-            {
+            for (values, bytes) in values.chunks(64 * width).zip(bytes.as_chunks_mut::<64>().0) {
                 let (mut column, mut counts) = ([T::default(); 64], [0u32; 64]);
-                match values.get(..=63 * block.width) {
-                    Some(whole) => copy_strided(whole, block.width, &mut column),
+                match values.get(..=63 * width) {
+                    Some(whole) => copy_strided(whole, width, &mut column),
                     None => column
                         .iter_mut()
-                        .zip(values.iter().step_by(block.width))
+                        .zip(values.iter().step_by(width))
                         .for_each(|(own, value)| *own = *value),
                 }
                 (0..64).for_each(|row| counts[row] = u32::from(column[row] >= lowest));
@@ -56,7 +54,7 @@ impl<T: Real> ThresholdBinner<T> {
             }
         } else {
             let tops = self.tops;
-            for (byte, &value) in bytes.iter_mut().zip(values.iter().step_by(block.width)) {
+            for (byte, &value) in bytes.iter_mut().zip(values.iter().step_by(width)) {
                 let bucket = value.count_below(simd, &tops);
                 let below = bucket * BUCKET + value.count_below(simd, &self.buckets[bucket]);
                 *byte = below as u8 + u8::from(value == lowest);

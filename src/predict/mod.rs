@@ -11,6 +11,7 @@ mod sweep;
 mod tree_tops;
 mod walk;
 
+pub use binner::ThresholdBinner;
 pub use block::{Block, Reader};
 
 use crate::error::Result;

@@ -118,7 +118,7 @@ impl<T: Real> Sweep<T> {
     /// Fills a column for each ladder.
     pub fn bin_rows<'a>(&self, block: Block, columns: &'a mut [ByteColumn]) -> &'a [ByteColumn] {
         vectorized!(|simd| for (binner, bytes) in self.binners.iter().zip(columns.iter_mut()) {
-            binner.bin_rows(simd, block, &mut bytes.0);
+            binner.bin_rows(simd, block.values(), block.width, &mut bytes.0);
         });
         columns
     }

@@ -3,6 +3,7 @@
 mod boosting;
 mod convert;
 mod forest;
+mod histogram_boosting;
 mod model;
 mod objective;
 mod run;
@@ -34,6 +35,8 @@ mod _core {
         Dataset, Sampling, Target, TreeSettings, grow_forest, member_seed, order_categories,
         out_of_bag, permutation_importance,
     };
+    #[pymodule_export]
+    use super::histogram_boosting::{HistogramBooster, HistogramSettings};
     #[pymodule_export]
     use super::model::{Link, Model};
     #[pymodule_export]

@@ -4,8 +4,8 @@ use super::convert::{optional, shaped, slice};
 use super::forest::Target;
 use crate::boosting::best_sharpness;
 use crate::data::{self, Weights};
-use crate::error::{Error, Result};
-use crate::objective::{self, LogLoss, Rows};
+use crate::error::Result;
+use crate::objective::{self, LogLoss, Loss, Rows};
 use crate::require;
 use crate::runtime::{math, memory};
 use numpy::prelude::*;
@@ -20,6 +20,10 @@ pub struct Objective {
 }
 
 impl Objective {
+    fn score_unit(&self) -> f64 {
+        self.objective.units(self.target.unit).score
+    }
+
     fn checked<'a>(&self, scores: &'a PyReadonlyArray2<f64>) -> Result<&'a [f64]> {
         require!(
             scores.shape() == [self.weights.len(), self.objective.n_outputs()],
@@ -41,8 +45,7 @@ impl Objective {
         smoothing: f64,
     ) -> Result<Self> {
         let target = target.0.clone();
-        let mut objective = objective::named(name, alpha, &target)?
-            .ok_or_else(|| Error::Invalid(format!("{name} is no known loss")))?;
+        let mut objective = Loss { name, parameter: alpha }.objective(&target)?;
         if smoothing != 0.0 {
             require!(name == "log_loss", "only the log loss takes smoothing");
             objective = Box::new(LogLoss { n_classes: target.n_columns(), smoothing });
@@ -54,13 +57,13 @@ impl Objective {
 
     fn initial_scores<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
         let scores = self.objective.initial_scores(self.target.labels(), &self.weights);
-        PyArray1::from_iter(py, scores.iter().map(|score| score * self.target.unit))
+        PyArray1::from_iter(py, scores.iter().map(|score| score * self.score_unit()))
     }
 
     fn mean_loss(&mut self, scores: PyReadonlyArray2<f64>) -> Result<f64> {
         let given = self.checked(&scores)?;
         let mut scores = memory::with_capacity(given.len())?;
-        scores.extend(given.iter().map(|score| score / self.target.unit));
+        scores.extend(given.iter().map(|score| score / self.score_unit()));
         let rows = Rows { labels: self.target.labels(), scores: &scores };
         self.objective.adapt(rows, &self.weights);
         Ok(self.objective.mean_loss(rows, &self.weights))
@@ -88,9 +91,8 @@ pub fn scores_of<'py>(
     probabilities: PyReadonlyArray2<f64>,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let (n_rows, n_classes) = (probabilities.shape()[0], probabilities.shape()[1]);
-    let objective =
-        objective::named(loss, 0.0, &data::Target::classes(&[0], &[n_classes as u32])?)?
-            .ok_or_else(|| Error::Invalid(format!("{loss} is no known loss")))?;
+    let objective = Loss { name: loss, parameter: 0.0 }
+        .objective(&data::Target::classes(&[0], &[n_classes as u32])?)?;
     shaped(py, objective.scores_of(slice(&probabilities)?), (n_rows, objective.n_outputs()))
 }
 

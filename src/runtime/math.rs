@@ -41,6 +41,12 @@ pub fn power_of_two(n: i32) -> f64 {
     f64::from_bits(((n.clamp(-1022, 1022) + 1023) as u64) << 52)
 }
 
+/// The power of two that brings the largest magnitude near 1.
+pub fn unit_of(values: &[f64]) -> f64 {
+    let largest = values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    if largest > 0.0 { power_of_two(exponent(largest)) } else { 1.0 }
+}
+
 /// 1 / n!, for exp(x).
 const fn exp_series() -> [f64; 14] {
     let (mut terms, mut factorial, mut n) = ([1.0; 14], 1.0, 1);

@@ -139,3 +139,27 @@ pub fn sums<const N: usize, const M: usize>(
     });
     std::array::from_fn(|term| blocks.iter().map(|sums| sums[term]).sum())
 }
+
+/// The sums of `terms(row)` for each slot that `slot_of(row)` names, the same for any threads.
+#[inline(always)]
+pub fn sums_by_slot<const N: usize>(
+    may_use_threads: bool,
+    n_slots: usize,
+    n_rows: usize,
+    slot_of: impl Fn(usize) -> usize + Sync,
+    terms: impl Fn(usize) -> [f64; N] + Sync,
+) -> Vec<[f64; N]> {
+    let add = |sums: [f64; N], terms: [f64; N]| std::array::from_fn(|at| sums[at] + terms[at]);
+    let block_rows = (64 * n_slots).max(8192);
+    let is_threaded = may_use_threads && n_rows > block_rows * 3 / 2;
+    let blocks = map_evenly(is_threaded, (0..n_rows).step_by(block_rows), |first| {
+        // Neighbouring rows often share a slot; separate sums keep them from waiting on each other.
+        let mut sums = vec![[[0.0; N]; 4]; n_slots];
+        for row in first..n_rows.min(first + block_rows) {
+            let sums = &mut sums[slot_of(row)][row % 4];
+            *sums = add(*sums, terms(row));
+        }
+        sums
+    });
+    (0..n_slots).map(|slot| blocks.iter().flat_map(|sums| sums[slot]).fold([0.0; N], add)).collect()
+}
