@@ -10,6 +10,7 @@ import threading
 import zipfile
 from pathlib import Path
 
+import category_kinds
 import joblib
 import model_kinds
 import numpy as np
@@ -113,6 +114,13 @@ def test_a_subclass_with_its_own_state_and_a_reference_to_itself(copied):
     assert again._lock is not model._lock
     assert_array_equal(again.predict(ROWS), model.predict(ROWS))
     assert not private_words(model)
+
+
+def test_an_old_pickle_of_a_subclass_that_sets_its_own_state(monkeypatch):
+    data = (Path(__file__).parent / "saved" / "v1-categories" / "forest.pickle").read_bytes()
+    expected = category_kinds.describe(pickle.loads(data))
+    monkeypatch.setattr(rboost.RandomForestClassifier, "__setstate__", Locked.__setstate__)
+    assert category_kinds.describe(pickle.loads(data)) == expected
 
 
 def test_a_fitted_attribute_that_the_user_changed_is_kept():

@@ -1,9 +1,9 @@
-"""The estimators' parameter rules, applied to the arguments of plain functions."""
+"""The estimators' parameter constraints, applied to the arguments of plain functions."""
 
 from ._errors import UnusableError
-from ._parameters import Rule
+from ._parameters import Constraint
 
 
-def check_argument(name: str, value: object, rule: Rule) -> None:
-    if not rule.allows(value):
-        raise UnusableError(f"{name} must be {rule.wording}; got {value!r}.")
+def check_argument(name: str, value: object, constraint: Constraint) -> None:
+    if not constraint.allows(value):
+        raise UnusableError(f"{name} must be {constraint.wording}; got {value!r}.")

@@ -12,7 +12,7 @@ from ._explain import explain
 from ._extras import import_extra
 from ._files.fields import Record
 from ._files.models import save
-from ._fitted import FITTED, Fitted
+from ._fitted import FITTED, Fitted, log_proba
 from ._input import (
     Targets,
     read_labels,
@@ -22,7 +22,7 @@ from ._parameters import (
     CATEGORICAL_FEATURES,
     N_JOBS,
     RANDOM_STATE,
-    Rule,
+    Constraint,
 )
 from ._runtime import RandomState
 from ._types import Array, File
@@ -31,10 +31,16 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
+class LogProbaMixin:
+    def predict_log_proba(self: Any, X: Any) -> Any:
+        """The logarithm of `predict_proba`."""
+        return log_proba(self.predict_proba(X))
+
+
 class TreeModel(Estimator, AutoRequestMixin, BaseEstimator):
     """An estimator made of trees, or of other members where it takes an `estimator`."""
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
+    _constraints: ClassVar[Mapping[str, Constraint]] = {
         "categorical_features": CATEGORICAL_FEATURES,
         "n_jobs": N_JOBS,
         "random_state": RANDOM_STATE,
@@ -64,11 +70,11 @@ class TreeModel(Estimator, AutoRequestMixin, BaseEstimator):
         return read_values(y, n_rows, multi_output=multi_output, warn_if_column=warn_if_column)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_fitted" in self.__dict__
+        return hasattr(self, "_fitted")
 
     @property
     def feature_importances_(self) -> Array:
-        """Each feature's share of the decrease in impurity; all zero if no tree has a split."""
+        """Each feature's fraction of the decrease in impurity; all zero if no tree has a split."""
         return self._fitted.importances(self.n_jobs)
 
     @property

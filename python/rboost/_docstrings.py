@@ -15,18 +15,18 @@ _SHARED = {
     "max_depth": """int or None
         The most splits on the way from the root to a leaf. None sets no limit.""",
     "min_samples_split": """int or float
-        The fewest rows in a node that may be split. A float is a share of the training rows.""",
+        The fewest rows in a node that may be split. A float is a fraction of the training rows.""",
     "min_samples_leaf": """int or float
-        The fewest rows in a leaf. A float is a share of the training rows.""",
+        The fewest rows in a leaf. A float is a fraction of the training rows.""",
     "min_weight_fraction_leaf": """float
-        The smallest share of the total weight in a leaf, at most 0.5.""",
+        The smallest fraction of the total weight in a leaf, at most 0.5.""",
     "max_features": """int, float, {"sqrt", "log2"} or None
-        How many features are drawn for each split: a count, a share, a function of their number,
+        How many features are drawn for each split: a count, a fraction, a function of their number,
         or all. More are drawn if none of them can split the node.""",
     "max_leaf_nodes": """int or None
         The most leaves in a tree, which then grows by its best splits first.""",
     "min_impurity_decrease": """float
-        The least gain for a split: the fall in impurity times the node's share of the weight.""",
+        The least gain for a split: the fall in impurity times the node's weight fraction.""",
     "ccp_alpha": """float
         The price of a leaf in cost-complexity pruning. 0 prunes nothing.""",
     "monotonic_cst": """array of -1, 0 and 1, or None
@@ -43,7 +43,7 @@ _SHARED = {
         Whether to predict each training row by the members that did not draw it, and to score
         that: by accuracy or R², or by the given `metric(y_true, y_pred)`.""",
     "max_samples": """int, float or None
-        The rows drawn for each member: a count, a share, or as many as there are. Unequal weights
+        The rows drawn per member: a count, a fraction, or as many as there are. Unequal weights
         lower the number.""",
     "voting": """{"soft", "hard"}
         Whether to average the members' probabilities or to count their predicted classes.
@@ -64,7 +64,7 @@ _SHARED = {
 }
 
 
-def document_parameters[Class: type](**own: str) -> Callable[[Class], Class]:
+def document_parameters[Class: type](**entries: str) -> Callable[[Class], Class]:
     """Fills the line `{parameters}` of a class's docstring from its constructor's signature.
 
     `own` adds or replaces entries, each as the accepted values, a newline, and the meaning.
@@ -75,7 +75,7 @@ def document_parameters[Class: type](**own: str) -> Callable[[Class], Class]:
             return cls
         lines = ["Parameters", "----------"]
         for name, parameter in inspect.signature(cls).parameters.items():
-            values, _, meaning = (own.get(name) or _SHARED[name]).partition("\n")
+            values, _, meaning = (entries.get(name) or _SHARED[name]).partition("\n")
             lines.append(f"{name} : {values}, default={parameter.default!r}")
             lines.append(textwrap.indent(textwrap.dedent(meaning), "    "))
         cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{parameters}", "\n".join(lines))

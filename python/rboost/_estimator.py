@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from ._files.content import reduced
 from ._files.fields import Record
 from ._files.version1 import upgraded_state
-from ._parameters import Rule, parameter_defaults
+from ._parameters import Constraint, parameter_defaults
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +37,13 @@ class BaseFitted:
 class _NotFitted:
     """Stands for `_fitted` until a fit puts that into the estimator's `__dict__`."""
 
-    def __get__(self, estimator: object, kind: type) -> Self:
+    def __get__(self, estimator: object, kind: type) -> Any:
         if estimator is None:
             return self
+        # A subclass's `__setstate__` may have taken an old pickle's state as it was.
+        if "_fitted" in (state := upgraded_state(kind, estimator.__dict__)):
+            estimator.__dict__ = state
+            return state["_fitted"]
         raise NotFittedError(f"This {kind.__name__} is not fitted yet; call fit first.")
 
 
@@ -50,7 +54,7 @@ class Estimator:
     whatever other threads do. `_fitted_format` declares how that record is stored.
     """
 
-    _rules: ClassVar[Mapping[str, Rule]]
+    _constraints: ClassVar[Mapping[str, Constraint]]
     _fitted_format: ClassVar[Record]
 
     _fitted: BaseFitted = cast("Any", _NotFitted())
@@ -61,8 +65,8 @@ class Estimator:
         del self.__dict__["self"]
 
     def _check_parameters(self) -> None:
-        for name, rule in self._rules.items():
-            rule.check(getattr(self, name), name, self)
+        for name, constraint in self._constraints.items():
+            constraint.check(getattr(self, name), name, self)
 
     def _set_fitted(self, fitted: BaseFitted, **attributes: Any) -> None:
         """Replaces the fitted state in one step, so that no failure or thread sees half of it."""

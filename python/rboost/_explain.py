@@ -91,8 +91,10 @@ def explain(fitted: Fitted, X: Any, n_jobs: int | None) -> Explanation | list[Ex
 
     if classes and model.link_kind != "logistic":
         parts = [
-            Explanation(own, own_base, data, names, [str(label) for label in labels], unit)
-            for own, own_base, labels in zip(
+            Explanation(
+                output_values, output_base, data, names, [str(label) for label in labels], unit
+            )
+            for output_values, output_base, labels in zip(
                 split_outputs(values, classes),
                 split_outputs(base_values, classes),
                 classes,

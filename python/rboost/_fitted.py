@@ -47,9 +47,7 @@ class Fitted(BaseFitted):
 
     @override
     def attributes(self) -> dict[str, Any]:
-        attributes: dict[str, Any] = {"n_features_in_": self.schema.n_features}
-        if self.schema.names is not None:
-            attributes["feature_names_in_"] = np.array(self.schema.names, dtype=object)
+        attributes = self.schema.attributes()
         if len(self.classes) == 1:
             attributes.update(classes_=self.classes[0], n_classes_=len(self.classes[0]))
         elif self.classes:
@@ -154,26 +152,28 @@ def path_indicator(model: Model, matrix: Matrix, n_threads: int) -> tuple[Any, A
     return indicator, tree_starts
 
 
-def split_outputs(shares: Array, classes: Sequence[Array]) -> list[Array]:
+def split_outputs(proba: Array, classes: Sequence[Array]) -> list[Array]:
     """The engine's columns, which hold the outputs side by side, as one array per output."""
-    return np.split(shares, np.cumsum([len(own) for own in classes[:-1]], dtype=np.intp), axis=-1)
+    return np.split(
+        proba, np.cumsum([len(labels) for labels in classes[:-1]], dtype=np.intp), axis=-1
+    )
 
 
-def stack_outputs(shares: Array, classes: Sequence[Array]) -> Array:
+def stack_outputs(proba: Array, classes: Sequence[Array]) -> Array:
     """The engine's columns as (rows, outputs, most classes), padded with zeros."""
     if len(classes) == 1:
-        return shares[:, np.newaxis, :]
-    padded = np.zeros((len(shares), len(classes), max(map(len, classes))))
-    for output, own in enumerate(split_outputs(shares, classes)):
-        padded[:, output, : own.shape[1]] = own
+        return proba[:, np.newaxis, :]
+    padded = np.zeros((len(proba), len(classes), max(map(len, classes))))
+    for output, part in enumerate(split_outputs(proba, classes)):
+        padded[:, output, : part.shape[1]] = part
     return padded
 
 
-def likeliest_labels(shares: Array, classes: Sequence[Array]) -> Array:
-    return decode_labels([own.argmax(axis=1) for own in split_outputs(shares, classes)], classes)
+def likeliest_labels(proba: Array, classes: Sequence[Array]) -> Array:
+    return decode_labels([part.argmax(axis=1) for part in split_outputs(proba, classes)], classes)
 
 
-def log_shares(shares: Any) -> Any:
+def log_proba(proba: Any) -> Any:
     """The logarithm of `predict_proba`'s result; a probability of 0 gives -inf, silently."""
     with np.errstate(divide="ignore"):
-        return [np.log(own) for own in shares] if isinstance(shares, list) else np.log(shares)
+        return [np.log(part) for part in proba] if isinstance(proba, list) else np.log(proba)

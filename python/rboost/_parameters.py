@@ -1,4 +1,4 @@
-"""Rules for the estimators' parameters, checked at the start of a fit."""
+"""Constraints on the estimators' parameters, checked at the start of a fit."""
 
 import functools
 import inspect
@@ -15,14 +15,14 @@ from ._errors import UnusableError
 
 
 @dataclass(frozen=True)
-class Rule:
+class Constraint:
     """The values that a parameter may take. `a | b` allows those of either."""
 
     allows: Callable[[Any], bool]
     wording: str
 
-    def __or__(self, other: Rule) -> Rule:
-        return Rule(
+    def __or__(self, other: Constraint) -> Constraint:
+        return Constraint(
             lambda value: self.allows(value) or other.allows(value),
             f"{self.wording} or {other.wording}",
         )
@@ -51,14 +51,14 @@ def is_integer(value: object) -> bool:
     return isinstance(value, (int, Integral))
 
 
-def integer(low: int) -> Rule:
-    return Rule(lambda value: is_integer(value) and value >= low, f"an integer from {low} up")
+def integer(low: int) -> Constraint:
+    return Constraint(lambda value: is_integer(value) and value >= low, f"an integer from {low} up")
 
 
 type Brackets = Literal["[]", "[)", "(]", "()"]
 
 
-def number(low: float, high: float = math.inf, brackets: Brackets = "[)") -> Rule:
+def number(low: float, high: float = math.inf, brackets: Brackets = "[)") -> Constraint:
     """A real number in an interval; a square bracket includes its end."""
 
     def allows(value: Any) -> bool:
@@ -71,34 +71,34 @@ def number(low: float, high: float = math.inf, brackets: Brackets = "[)") -> Rul
             or (value == high and brackets[1] == "]")
         )
 
-    return Rule(allows, f"a number in {brackets[0]}{low}, {high}{brackets[1]}")
+    return Constraint(allows, f"a number in {brackets[0]}{low}, {high}{brackets[1]}")
 
 
-def share(brackets: Brackets = "(]", high: float = 1.0) -> Rule:
+def fraction(brackets: Brackets = "(]", high: float = 1.0) -> Constraint:
     """A fraction, for parameters that read an integer as a count."""
     interval = number(0.0, high, brackets)
-    return Rule(
+    return Constraint(
         lambda value: not is_integer(value) and interval.allows(value),
         interval.wording.replace("number", "float"),
     )
 
 
-def one_of(*options: str) -> Rule:
-    return Rule(
+def one_of(*options: str) -> Constraint:
+    return Constraint(
         lambda value: isinstance(value, str) and value in options,
         " or ".join(map(repr, options)),
     )
 
 
-def instance_of(*types: type) -> Rule:
-    return Rule(
+def instance_of(*types: type) -> Constraint:
+    return Constraint(
         lambda value: isinstance(value, types),
         " or ".join(f"a {kind.__name__}" for kind in types),
     )
 
 
-def has_methods(*names: str) -> Rule:
-    return Rule(
+def has_methods(*names: str) -> Constraint:
+    return Constraint(
         lambda value: (
             not isinstance(value, type)
             and all(callable(getattr(value, name, None)) for name in names)
@@ -107,22 +107,24 @@ def has_methods(*names: str) -> Rule:
     )
 
 
-NONE = Rule(lambda value: value is None, "None")
-BOOLEAN = Rule(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
-CALLABLE = Rule(lambda value: callable(value) and not isinstance(value, type), "a function")
-ARRAY = Rule(
+NONE = Constraint(lambda value: value is None, "None")
+BOOLEAN = Constraint(lambda value: isinstance(value, (bool, np.bool_)), "True or False")
+CALLABLE = Constraint(lambda value: callable(value) and not isinstance(value, type), "a function")
+ARRAY = Constraint(
     lambda value: isinstance(value, (list, tuple, range)) or np.ndim(value) == 1, "an array"
 )
-N_JOBS = NONE | Rule(
+N_JOBS = NONE | Constraint(
     lambda value: is_integer(value) and 0 < abs(value) < 2**30,
     "an integer other than 0, in (-2**30, 2**30)",
 )
 VERBOSE = NONE | BOOLEAN | integer(0)
 RANDOM_STATE = (
     NONE
-    | Rule(lambda value: is_integer(value) and 0 <= value < 2**32, "an integer in [0, 2**32)")
+    | Constraint(lambda value: is_integer(value) and 0 <= value < 2**32, "an integer in [0, 2**32)")
     | instance_of(np.random.RandomState, np.random.Generator)
 )
 CATEGORICAL_FEATURES = (
-    NONE | one_of("from_dtype") | Rule(ARRAY.allows, "an array of names, of indices or of booleans")
+    NONE
+    | one_of("from_dtype")
+    | Constraint(ARRAY.allows, "an array of names, of indices or of booleans")
 )

@@ -19,7 +19,7 @@ _QUIET_SECONDS = 2.0
 _MOST_THREADS_PER_CORE = 4
 
 
-class Host(NamedTuple):
+class TaskContext(NamedTuple):
     """A task on a cluster, which sets the threads and hears the progress of whatever it runs.
 
     `report` takes the fraction done, and raises to stop the work.
@@ -29,7 +29,7 @@ class Host(NamedTuple):
     report: Callable[[float], None]
 
 
-HOST: ContextVar[Host | None] = ContextVar("host", default=None)
+TASK_CONTEXT: ContextVar[TaskContext | None] = ContextVar("task_context", default=None)
 
 
 @functools.cache
@@ -52,8 +52,8 @@ def thread_count(n_jobs: int | None) -> int:
 
     None is what `joblib.parallel_config` sets, or else all.
     """
-    if (host := HOST.get()) is not None:
-        return host.n_threads
+    if (task := TASK_CONTEXT.get()) is not None:
+        return task.n_threads
     if n_jobs is None:
         # Explicit hints keep joblib from answering 1 where it merely picks a backend.
         n_jobs = joblib.parallel.get_active_backend(prefer=None, require=None)[1]
@@ -100,8 +100,8 @@ class Progress:
         self._total, self._title, self._unit = total, title, unit
         self._started = time.monotonic()
         self._undecided = verbose is None
-        self._host = HOST.get()
-        self._bar: Any = self._open(0) if verbose and self._host is None else None
+        self._task = TASK_CONTEXT.get()
+        self._bar: Any = self._open(0) if verbose and self._task is None else None
 
     def _open(self, done: int) -> Any:
         from tqdm import tqdm
@@ -110,8 +110,8 @@ class Progress:
 
     def __call__(self, done: int) -> None:
         done += self.offset
-        if self._host is not None:
-            self._host.report(done / max(self._total, 1))
+        if self._task is not None:
+            self._task.report(done / max(self._total, 1))
         elif self._bar is not None:
             self._bar.update(done - self._bar.n)
         elif self._undecided and time.monotonic() - self._started >= _QUIET_SECONDS:

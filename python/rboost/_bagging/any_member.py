@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Self, override
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone, is_classifier
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from .._input import copy_input_tags, read_foreign_training_features, read_weights
-from .._parameters import BOOLEAN, NONE, has_methods, integer, is_integer, share
+from .._interop import estimator_type, routes_metadata
+from .._parameters import BOOLEAN, NONE, fraction, has_methods, integer, is_integer
 from .._runtime import Progress
 from .._tree import TreeSpec, native_spec
 from .._types import Array
@@ -20,11 +20,11 @@ from .fitted import FittedBag
 
 
 class AnyMemberBag(Bag):
-    _rules: ClassVar = {
-        **Bag._rules,
+    _constraints: ClassVar = {
+        **Bag._constraints,
         "estimator": NONE | has_methods("fit", "predict"),
-        "max_samples": NONE | integer(1) | share(),
-        "max_features": integer(1) | share(),
+        "max_samples": NONE | integer(1) | fraction(),
+        "max_features": integer(1) | fraction(),
         "bootstrap_features": BOOLEAN,
     }
     _default_estimator: ClassVar[type]
@@ -50,7 +50,7 @@ class AnyMemberBag(Bag):
         spec = native_spec(estimator, self.categorical_features)
         if spec is not None and spec.classifies == is_classifier(self):
             return spec
-        if is_classifier(self) and _has_tags(estimator) and is_regressor(estimator):
+        if is_classifier(self) and estimator_type(estimator) == "regressor":
             raise ValueError(f"estimator must be a classifier; got {type(estimator).__name__}.")
         return None
 
@@ -90,7 +90,7 @@ class AnyMemberBag(Bag):
     def _routed(self, caller: str, callee: str, params: Mapping[str, Any]) -> Mapping[str, Any]:
         if not params:
             return {}
-        if not get_config()["enable_metadata_routing"]:
+        if not routes_metadata():
             raise ValueError(
                 f"{type(self).__name__}.{caller} got {sorted(params)}, which is only supported if "
                 "enable_metadata_routing=True is set with sklearn.set_config."
@@ -173,7 +173,3 @@ def fit_foreign(
         totals = foreign.out_of_bag_totals(members, batches, X, targets, ask)
     fitted = FittedBag(fit.owner, None, schema, targets.classes, batches, members, template)
     fit.commit(fitted, targets, totals)
-
-
-def _has_tags(estimator: Any) -> bool:
-    return hasattr(estimator, "__sklearn_tags__")

@@ -9,7 +9,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils.metaestimators import available_if
 
 from .._docstrings import document_parameters
-from .._fitted import likeliest_labels, log_shares
+from .._fitted import likeliest_labels, log_proba
 from .._runtime import RandomState
 from .._tree import DecisionTreeClassifier, DecisionTreeRegressor
 from .._types import Array
@@ -23,7 +23,7 @@ _document = document_parameters(
         The member; None is a full decision tree. An rboost or scikit-learn tree trains in the
         engine, and any other estimator through joblib.""",
     max_features="""int or float
-        The count or the share of the features that each member gets.""",
+        The count or the fraction of the features that each member gets.""",
     bootstrap_features="""bool
         Whether each member's features are drawn with replacement.""",
     n_jobs="""int or None
@@ -33,7 +33,7 @@ _document = document_parameters(
 
 
 def _members_have_decision_function(bag: BaggingClassifier) -> bool:
-    members = getattr(vars(bag).get("_fitted"), "members", None)
+    members = getattr(getattr(bag, "_fitted", None), "members", None)
     return hasattr(members[0] if members else bag.estimator, "decision_function")
 
 
@@ -58,7 +58,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
         The number of training columns, and their names if they had any.
     """
 
-    _rules: ClassVar = {**AnyMemberBag._rules, "voting": VOTING}
+    _constraints: ClassVar = {**AnyMemberBag._constraints, "voting": VOTING}
     _default_estimator: ClassVar = DecisionTreeClassifier
     _takes_several_outputs: ClassVar = False
 
@@ -107,7 +107,7 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
         return likeliest_labels(self._mean_answer(fitted, "predict", X, params), fitted.classes)
 
     def predict_proba(self, X: Any, **params: Any) -> Any:
-        """The members' mean probabilities, or their shares of votes if hard or if they lack any."""
+        """The members' mean probabilities, or vote fractions if hard or if they lack any."""
         fitted = self._fitted
         if self._uses_engine(fitted, "predict_proba", params):
             return fitted.predict_proba(X, self.n_jobs)
@@ -117,9 +117,9 @@ class BaggingClassifier(VotingBag, AnyMemberBag):
         """The logarithm of `predict_proba`, from the members' own logarithms if they have them."""
         fitted, caller = self._fitted, "predict_log_proba"
         if self._uses_engine(fitted, caller, params):
-            return log_shares(fitted.predict_proba(X, self.n_jobs))
+            return log_proba(fitted.predict_proba(X, self.n_jobs))
         if self._member_methods(fitted.estimators[0])[caller] != caller:
-            return log_shares(self._mean_answer(fitted, caller, X, params))
+            return log_proba(self._mean_answer(fitted, caller, X, params))
         total = functools.reduce(np.logaddexp, self._answers(fitted, caller, X, params))
         return total - np.log(len(fitted.estimators))
 

@@ -31,8 +31,8 @@ from .plan import (
     ROWS_UNKNOWN,
     WEIGHTS_UNKNOWN,
     Batch,
-    Draws,
     Plan,
+    SamplingParams,
     appended,
     member_rows,
 )
@@ -41,8 +41,8 @@ type OobScore = bool | Callable[[Array, Array], float]
 
 
 class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
-    _rules: ClassVar = {
-        **TreeModel._rules,
+    _constraints: ClassVar = {
+        **TreeModel._constraints,
         "n_estimators": integer(1),
         "bootstrap": BOOLEAN,
         "oob_score": BOOLEAN | CALLABLE,
@@ -136,7 +136,7 @@ class Bag(Ensemble, TreeModel, metaclass=ABCMeta):
         model, matrix, n_threads = fitted.query(X, self.n_jobs)
         targets, batches = self._as_trained(fitted, y, sample_weight, count_rows(matrix))
         schema = fitted.schema
-        matrix = cross_fitted(matrix, schema, schema, targets, batches[-1].draws.weights)[0]
+        matrix = cross_fitted(matrix, schema, schema, targets, batches[-1].sampling.weights)[0]
         return out_of_bag.tree_importances(model, batches, matrix, targets, n_threads)
 
     def _as_trained(
@@ -169,7 +169,7 @@ class BagFit:
     def __init__(self, bag: Bag) -> None:
         bag._check_parameters()
         self.bag, self.owner, self.spec = bag, type(bag).__name__, bag._tree_spec()
-        self.earlier: FittedBag | None = vars(bag).get("_fitted") if bag.warm_start else None
+        self.earlier: FittedBag | None = getattr(bag, "_fitted", None) if bag.warm_start else None
         self.schema = None if self.earlier is None else self.earlier.schema
         self.classes = None if self.earlier is None else self.earlier.classes
         self.n_kept = 0 if self.earlier is None else self.earlier.batches[-1].stop
@@ -197,7 +197,7 @@ class BagFit:
         )
         targets = self.read_targets(y, n_rows, self.classes)
         batch = self.next_batch(schema, targets, read_weights(sample_weight, n_rows))
-        matrix, schema = cross_fitted(matrix, schema, self.schema, targets, batch.draws.weights)
+        matrix, schema = cross_fitted(matrix, schema, self.schema, targets, batch.sampling.weights)
         return Plan(schema, targets, batch), matrix
 
     def read_targets(
@@ -211,7 +211,7 @@ class BagFit:
     def next_batch(self, schema: Schema, targets: Targets, weights: Array | None) -> Batch:
         bag, spec = self.bag, self.spec
         class_weight = None if spec is None else spec.class_weight
-        draws = Draws(
+        sampling = SamplingParams(
             len(targets.values),
             schema.n_features,
             _row_weights(weights, spec, targets),
@@ -220,11 +220,13 @@ class BagFit:
         ).with_max_samples(bag.max_samples)
         features_drawn, with_repeats = bag._feature_draws(schema.n_features)
         if features_drawn is not None:
-            draws = replace(draws, features_drawn=features_drawn, bootstrap_features=with_repeats)
-        draws.warn_if_starved()
+            sampling = replace(
+                sampling, features_drawn=features_drawn, bootstrap_features=with_repeats
+            )
+        sampling.warn_if_starved()
         if self.earlier is not None:
-            self._check_warm_start(self.earlier.batches, targets, draws)
-        return Batch.of(self.n_kept, int(bag.n_estimators), self.next_seed(), draws, spec)
+            self._check_warm_start(self.earlier.batches, targets, sampling)
+        return Batch.of(self.n_kept, int(bag.n_estimators), self.next_seed(), sampling, spec)
 
     def next_seed(self) -> int:
         # A generator has moved on since the first fit; its seed makes this equal one longer fit.
@@ -232,7 +234,9 @@ class BagFit:
             return self.earlier.batches[-1].seed
         return draw_seed(self.bag.random_state)
 
-    def _check_warm_start(self, batches: list[Batch], targets: Targets, draws: Draws) -> None:
+    def _check_warm_start(
+        self, batches: list[Batch], targets: Targets, sampling: SamplingParams
+    ) -> None:
         bag, spec, last = self.bag, self.spec, batches[-1]
         if bag.n_estimators < last.stop:
             raise ValueError(
@@ -246,11 +250,13 @@ class BagFit:
                 f"y has {targets.n_outputs} outputs, but the model has {bag.n_outputs_}."
             )
         if bag.oob_score:
-            out_of_bag.check_same_rows(batches, draws.n_rows)
-            out_of_bag.check_weights([batch.with_weights(draws.weights) for batch in batches])
+            out_of_bag.check_same_rows(batches, sampling.n_rows)
+            out_of_bag.check_weights([batch.with_weights(sampling.weights) for batch in batches])
         if bag.n_estimators == last.stop:
             warn_user("Warm-start fitting without increasing n_estimators does not fit new trees.")
-        elif spec and isinstance(spec.class_weight, str) and draws.n_rows != last.draws.n_rows:
+        elif (
+            spec and isinstance(spec.class_weight, str) and sampling.n_rows != last.sampling.n_rows
+        ):
             warn_user(
                 f"class_weight={spec.class_weight!r} balances only the rows of this warm start. "
                 "Pass a dict to weight the classes alike in every fit."
@@ -290,7 +296,7 @@ class BagFit:
     ) -> None:
         attributes = {}
         if out_of_bag_totals is not None:
-            weights, metric = fitted.batches[-1].draws.weights, self.bag.oob_score
+            weights, metric = fitted.batches[-1].sampling.weights, self.bag.oob_score
             attributes = out_of_bag.attributes(*out_of_bag_totals, targets, weights, metric)
         self.bag._set_fitted(fitted, n_outputs_=targets.n_outputs, **attributes)
 

@@ -25,7 +25,9 @@ class FittedBag(Fitted):
 
     @override
     def for_storage(self, attributes: Mapping[str, Any]) -> Self:
-        if "oob_score_" in attributes or all(batch.draws.weights is None for batch in self.batches):
+        if "oob_score_" in attributes or all(
+            batch.sampling.weights is None for batch in self.batches
+        ):
             return self
         return replace(self, batches=[batch.without_weights() for batch in self.batches])
 

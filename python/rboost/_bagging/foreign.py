@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import get_config
 from sklearn.inspection import permutation_importance
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -15,6 +14,7 @@ from .._core import member_seed
 from .._input import Targets, take
 from .._input.answers import positions, spread
 from .._input.rows import take_parameters
+from .._interop import routes_metadata
 from .._tree import seeded_clone
 from .._types import Array
 from .plan import Batch, member_features, member_rows
@@ -32,11 +32,11 @@ def fit_members(
     n_jobs: int | None,
 ) -> Iterator[Any]:
     """The batch's members in order, each as soon as it is fitted."""
-    fit = _fit_weighted if _takes_weights(template) else _fit_resampled
+    job = X, y, params, _takes_weights(template)
     draws = zip(member_rows([batch]), member_features(batch), strict=True)
     # Processes, not threads: libsvm and liblinear share one random generator per process.
     members: Iterator[Any] = Parallel(n_jobs, return_as="generator")(
-        delayed(fit)(seeded_clone(template, batch.seed, number), X, y, *rows, features, params)
+        delayed(_fit_member)(seeded_clone(template, batch.seed, number), *rows, features, *job)
         for number, (rows, features) in enumerate(draws, batch.start)
     )
     return members
@@ -44,7 +44,7 @@ def fit_members(
 
 def _takes_weights(member: Any) -> bool:
     """Whether weights reach the estimator that predicts, so that they can stand for a draw."""
-    if not get_config()["enable_metadata_routing"]:
+    if not routes_metadata():
         return bool(has_fit_parameter(member, "sample_weight"))
     # A router counts as taking weights if any part does, be it only a scaler or a scorer.
     if isinstance(member, Pipeline):
@@ -54,36 +54,27 @@ def _takes_weights(member: Any) -> bool:
     )
 
 
-def _fit_weighted(
+def _fit_member(
     member: Any,
-    X: Any,
-    y: Array,
     rows: Array,
     weights: Array,
     features: Array | None,
-    params: Mapping[str, Any],
-) -> Any:
-    # Rows that were not drawn stay, with weight 0, so that every member knows every class.
-    row_weights = np.bincount(rows, weights, len(y))
-    member.fit(take(X, columns=features), y, sample_weight=row_weights, **params)
-    return member
-
-
-def _fit_resampled(
-    member: Any,
     X: Any,
     y: Array,
-    rows: Array,
-    weights: Array,
-    features: Array | None,
     params: Mapping[str, Any],
+    takes_weights: bool,
 ) -> Any:
+    if takes_weights:
+        # Rows that were not drawn stay, with weight 0, so that every member knows every class.
+        row_weights = np.bincount(rows, weights, len(y))
+        member.fit(take(X, columns=features), y, sample_weight=row_weights, **params)
+        return member
     # Weights become repeats; rounding their running total keeps the errors from adding up.
     relative = weights / weights.max()
     running_total = np.rint(np.cumsum(relative / relative.mean())).astype(np.intp)
     rows = np.repeat(rows, np.diff(running_total, prepend=0)).astype(np.intp)
-    own = take_parameters(dict(params), rows, len(y))
-    member.fit(take(X, rows, features), y[rows], **own)
+    drawn_params = take_parameters(dict(params), rows, len(y))
+    member.fit(take(X, rows, features), y[rows], **drawn_params)
     return member
 
 
@@ -96,8 +87,8 @@ def answers(
 ) -> Iterator[Array]:
     """Each member's answer, in the members' order, so that sums do not depend on `n_jobs`."""
     results: Iterator[Array] = Parallel(n_jobs, prefer="threads", return_as="generator")(
-        delayed(ask)(member, take(X, columns=own))
-        for member, own in zip(members, features, strict=True)
+        delayed(ask)(member, take(X, columns=columns))
+        for member, columns in zip(members, features, strict=True)
     )
     return results
 
@@ -142,10 +133,10 @@ def _out_of_bag(
 ) -> Iterator[tuple[Any, Batch, int, Array, Array | None]]:
     """Each member that left rows out, with its batch, its number, those rows and its features."""
     for batch in batches:
-        weights = batch.draws.weights
+        weights = batch.sampling.weights
         draws = zip(member_rows([batch]), member_features(batch), strict=True)
         for number, ((drawn, _), features) in enumerate(draws, batch.start):
-            is_out = np.ones(batch.draws.n_rows, bool) if weights is None else weights > 0
+            is_out = np.ones(batch.sampling.n_rows, bool) if weights is None else weights > 0
             is_out[drawn] = False
             if is_out.any():
                 yield members[number], batch, number, np.flatnonzero(is_out), features
@@ -168,11 +159,11 @@ def permutation_rises(
     members: Sequence[Any], batches: Sequence[Batch], X: Any, targets: Targets
 ) -> Array:
     """(members, features): the rise in each one's out-of-bag error when a feature is shuffled."""
-    y, n_features = targets.as_given(), batches[0].draws.n_features
+    y, n_features = targets.as_given(), batches[0].sampling.n_features
     rises = np.full((len(members), n_features), np.nan)
     for member, batch, number, rows, features in _out_of_bag(members, batches):
-        weights = batch.draws.weights
-        own = permutation_importance(
+        weights = batch.sampling.weights
+        rise = permutation_importance(
             member,
             take(X, rows, features),
             y[rows],
@@ -181,5 +172,5 @@ def permutation_rises(
             random_state=member_seed(batch.seed, number),
             sample_weight=None if weights is None else weights[rows],
         ).importances_mean
-        rises[number] = own if features is None else np.bincount(features, own, n_features)
+        rises[number] = rise if features is None else np.bincount(features, rise, n_features)
     return rises

@@ -5,11 +5,18 @@ from typing import Any, ClassVar, Self, override
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin, is_classifier
 
+from .._base import LogProbaMixin
 from .._docstrings import CLASS_CRITERION, VALUE_CRITERION, document_parameters
-from .._fitted import log_shares
-from .._parameters import NONE, instance_of, integer, one_of, share
+from .._parameters import NONE, fraction, instance_of, integer, one_of
 from .._runtime import RandomState
-from .._tree import CLASS_CRITERIA, TREE_RULES, TREES, VALUE_CRITERIA, TreeSpec, current_criterion
+from .._tree import (
+    CLASS_CRITERIA,
+    TREE_CONSTRAINTS,
+    TREES,
+    VALUE_CRITERIA,
+    TreeSpec,
+    current_criterion,
+)
 from .._types import Array
 from .base import Bag, BagFit, OobScore
 from .votes import VOTING, VotingBag
@@ -20,10 +27,10 @@ _CLASS_WEIGHT = """dict, list of dicts, "balanced", "balanced_subsample" or None
 
 
 class Forest(MultiOutputMixin, Bag):
-    _rules: ClassVar = {
-        **Bag._rules,
-        **TREE_RULES,
-        "max_samples": NONE | integer(1) | share("()", high=float("inf")),
+    _constraints: ClassVar = {
+        **Bag._constraints,
+        **TREE_CONSTRAINTS,
+        "max_samples": NONE | integer(1) | fraction("()", high=float("inf")),
     }
     _splitter: ClassVar[str] = "best"
     _sample_dtype: ClassVar = np.int32
@@ -78,9 +85,9 @@ class Forest(MultiOutputMixin, Bag):
         return self._fitted.decision_path(X, self.n_jobs)
 
 
-class ForestClassifier(VotingBag, Forest):
-    _rules: ClassVar = {
-        **Forest._rules,
+class ForestClassifier(LogProbaMixin, VotingBag, Forest):
+    _constraints: ClassVar = {
+        **Forest._constraints,
         "criterion": CLASS_CRITERIA,
         "class_weight": NONE | one_of("balanced", "balanced_subsample") | instance_of(dict, list),
         "voting": VOTING,
@@ -91,12 +98,8 @@ class ForestClassifier(VotingBag, Forest):
         return self._fitted.predict_labels(X, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Any:
-        """The trees' mean class shares, or shares of hard votes; a list for several outputs."""
+        """The trees' mean class frequencies, or vote fractions; a list for several outputs."""
         return self._fitted.predict_proba(X, self.n_jobs)
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
-        return log_shares(self.predict_proba(X))
 
     @override
     def __sklearn_tags__(self) -> Any:
@@ -106,7 +109,7 @@ class ForestClassifier(VotingBag, Forest):
 
 
 class ForestRegressor(RegressorMixin, Forest):
-    _rules: ClassVar = {**Forest._rules, "criterion": VALUE_CRITERIA}
+    _constraints: ClassVar = {**Forest._constraints, "criterion": VALUE_CRITERIA}
 
     def predict(self, X: Any) -> Array:
         """The mean of the trees' predictions."""

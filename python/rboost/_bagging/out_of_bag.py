@@ -19,10 +19,10 @@ def check_same_rows(batches: Sequence[Batch], n_rows: int) -> None:
     for batch in batches:
         if batch.sharded:
             raise ValueError(f"There are no out-of-bag results: {ROWS_UNKNOWN}.")
-        if batch.draws.n_rows != n_rows:
+        if batch.sampling.n_rows != n_rows:
             raise ValueError(
                 f"Out-of-bag results need the training rows, but X has {n_rows} rows and members "
-                f"{batch.start} to {batch.stop - 1} were fitted on {batch.draws.n_rows}."
+                f"{batch.start} to {batch.stop - 1} were fitted on {batch.sampling.n_rows}."
             )
 
 
@@ -46,7 +46,9 @@ def tree_totals(
 
     def totals_of(batch: Batch) -> tuple[Array, Array]:
         trees = model if len(batches) == 1 else batch.trees_in(model).with_hard_votes(hard_votes)
-        return out_of_bag(trees, matrix, batch.draws.sampling(), batch.seed, batch.start, n_threads)
+        return out_of_bag(
+            trees, matrix, batch.sampling.for_engine(), batch.seed, batch.start, n_threads
+        )
 
     sums, counts = totals_of(batches[0])
     for more_sums, more_counts in map(totals_of, batches[1:]):
@@ -61,7 +63,7 @@ def tree_importances(
     rises = []
     for batch in batches:
         # The engine numbers members from 0, so the earlier batches' trees come along.
-        trees, sampling = model.truncated(batch.stop), batch.draws.sampling()
+        trees, sampling = model.truncated(batch.stop), batch.sampling.for_engine()
         target = targets.for_engine()
         rise = permutation_importance(trees, matrix, target, sampling, batch.seed, n_threads)
         rises.append(rise[batch.start :])

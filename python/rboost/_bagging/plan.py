@@ -25,22 +25,23 @@ WEIGHTS_UNKNOWN = (
 
 
 @dataclass(frozen=True, eq=False)
-class Draws:
+class SamplingParams:
     """How members get their rows and features: the arguments of the engine's `Sampling`."""
 
     n_rows: int
     n_features: int
     weights: Array | None = None
     bootstrap: bool = False
-    row_share: float = 1.0
+    row_fraction: float = 1.0
     features_drawn: int | None = None
     bootstrap_features: bool = False
     balance: bool = False
 
-    def sampling(self) -> Sampling:
+    def for_engine(self) -> Sampling:
         # A pickle's buffer may have left the weights unaligned.
         weights = None if self.weights is None else np.require(self.weights, requirements="A")
-        return Sampling(**vars(replace(self, weights=weights)))
+        arguments = vars(replace(self, weights=weights))
+        return Sampling(row_share=arguments.pop("row_fraction"), **arguments)
 
     @property
     def n_drawable(self) -> int:
@@ -53,29 +54,29 @@ class Draws:
             return False
         return not (self.weights == 1 if self.bootstrap else self.weights > 0).all()
 
-    def with_max_samples(self, max_samples: float | None) -> Draws:
+    def with_max_samples(self, max_samples: float | None) -> SamplingParams:
         if max_samples is None:
             return self
         n_drawable, is_count = self.n_drawable, is_integer(max_samples)
         if max_samples > LIMITS["rows"] / (1 if is_count else n_drawable):
             raise ValueError(f"max_samples asks for more rows than the limit of {LIMITS['rows']}.")
         if not is_count:
-            return replace(self, row_share=float(max_samples))
+            return replace(self, row_fraction=float(max_samples))
         if max_samples > n_drawable and not self.bootstrap:
             raise ValueError(
                 f"max_samples={max_samples} must be <= the {n_drawable} rows of positive weight, "
                 "as bootstrap=False draws without replacement."
             )
-        row_share = int(max_samples) / n_drawable
+        row_fraction = int(max_samples) / n_drawable
         # The engine rounds the product down, which must not cost a row.
-        if row_share * n_drawable < max_samples:
-            row_share = math.nextafter(row_share, math.inf)
-        return replace(self, row_share=row_share)
+        if row_fraction * n_drawable < max_samples:
+            row_fraction = math.nextafter(row_fraction, math.inf)
+        return replace(self, row_fraction=row_fraction)
 
     def warn_if_starved(self) -> None:
         if self.weights is None or not self.bootstrap:
             return
-        n_draws, unweighted = self.sampling().n_draws, self.row_share * self.n_drawable
+        n_draws, unweighted = self.for_engine().n_draws, self.row_fraction * self.n_drawable
         if n_draws <= _FEW_DRAWS * unweighted:
             warn_user(
                 f"A few rows hold nearly all the weight, so each member draws only {n_draws} rows "
@@ -87,7 +88,7 @@ class Draws:
 class Batch:
     """Members `start` to `stop`, which one fit added. `spec` is None if they are foreign.
 
-    `sharded`, each member saw one share of the rows, and `draws` tells only of its features.
+    If `sharded`, each member saw one shard of the rows, and `sampling` tells only of its features.
 
     The rows' weights can spell their labels, so a saved model has only `weights_checksum`, by
     which it knows them again. A batch without a checksum keeps its weights.
@@ -96,38 +97,40 @@ class Batch:
     start: int
     stop: int
     seed: int
-    draws: Draws
+    sampling: SamplingParams
     spec: TreeSpec | None
     sharded: bool = False
     weights_checksum: int | None = None
     drew_by_weight: bool = False
 
     @classmethod
-    def of(cls, start: int, stop: int, seed: int, draws: Draws, spec: TreeSpec | None) -> Batch:
-        checksum = _checksum(draws.weights)
-        return cls(start, stop, seed, draws, spec, False, checksum, draws.follow_weights)
+    def of(
+        cls, start: int, stop: int, seed: int, sampling: SamplingParams, spec: TreeSpec | None
+    ) -> Batch:
+        checksum = _checksum(sampling.weights)
+        return cls(start, stop, seed, sampling, spec, False, checksum, sampling.follow_weights)
 
     @property
     def lacks_weights(self) -> bool:
-        return self.weights_checksum is not None and self.draws.weights is None
+        return self.weights_checksum is not None and self.sampling.weights is None
 
     def without_weights(self) -> Batch:
         if self.weights_checksum is None:
             return self
-        return replace(self, draws=replace(self.draws, weights=None))
+        return replace(self, sampling=replace(self.sampling, weights=None))
 
     def with_weights(self, weights: Array | None) -> Batch:
         """Takes the weights back, if they are those that it lacks."""
         if self.lacks_weights and _checksum(weights) == self.weights_checksum:
-            return replace(self, draws=replace(self.draws, weights=weights))
+            return replace(self, sampling=replace(self.sampling, weights=weights))
         return self
 
     def continues(self, earlier: Batch) -> bool:
         if self.sharded or earlier.sharded or earlier.lacks_weights:
             return False
         return (self.seed, self.spec) == (earlier.seed, earlier.spec) and all(
-            np.array_equal(value, getattr(earlier.draws, name))
-            for name, value in vars(self.draws).items()
+            np.array_equal(value, getattr(earlier.sampling, name))
+            for name, value in vars(self.sampling).items()
         )
 
     def trees_in(self, model: Model) -> Model:
@@ -138,12 +141,12 @@ class Batch:
 
 
 _SAMPLING = Record(
-    Draws,
+    SamplingParams,
     n_rows=INTEGER,
     n_features=INTEGER,
     weights=optional(ARRAY),
     bootstrap=BOOLEAN,
-    row_fraction=("row_share", NUMBER),
+    row_fraction=NUMBER,
     features_drawn=optional(INTEGER),
     bootstrap_features=BOOLEAN,
     balance=BOOLEAN,
@@ -153,7 +156,7 @@ BATCH = Record(
     start=INTEGER,
     stop=INTEGER,
     seed=INTEGER,
-    sampling=("draws", _SAMPLING),
+    sampling=_SAMPLING,
     tree_params=("spec", optional(TREE_PARAMS)),
     sharded=BOOLEAN,
     weights_checksum=optional(INTEGER),
@@ -167,7 +170,7 @@ def _checksum(weights: Array | None) -> int | None:
 
 def appended(batches: Sequence[Batch], new: Batch) -> list[Batch]:
     """Joins a batch to a like one before it, so that warm starts keep the weights only once."""
-    batches = [batch.with_weights(new.draws.weights) for batch in batches]
+    batches = [batch.with_weights(new.sampling.weights) for batch in batches]
     if new.start == new.stop:
         return batches
     if batches and new.continues(batches[-1]):
@@ -178,7 +181,7 @@ def appended(batches: Sequence[Batch], new: Batch) -> list[Batch]:
 def member_rows(batches: Sequence[Batch]) -> Iterator[tuple[Array, Array]]:
     """Each member's drawn rows, with repeats, and the weight of each draw."""
     for batch in batches:
-        sampling = batch.draws.sampling()
+        sampling = batch.sampling.for_engine()
         for member in range(batch.start, batch.stop):
             yield sampling.rows(batch.seed, member)
 
@@ -186,9 +189,9 @@ def member_rows(batches: Sequence[Batch]) -> Iterator[tuple[Array, Array]]:
 def member_features(batch: Batch) -> list[Array | None]:
     """Each member's features; None if it has all of them, in order."""
     members = range(batch.start, batch.stop)
-    if batch.draws.features_drawn is None:
+    if batch.sampling.features_drawn is None:
         return [None] * len(members)
-    sampling = batch.draws.sampling()
+    sampling = batch.sampling.for_engine()
     return [sampling.features(batch.seed, member).astype(np.intp) for member in members]
 
 
@@ -214,8 +217,8 @@ class Plan:
     ) -> Model:
         batch = self.batch
         assert batch.spec is not None
-        settings = batch.spec.settings(self.schema, self.targets, batch.draws.features_drawn)
-        target, sampling = self.targets.for_engine(), batch.draws.sampling()
+        settings = batch.spec.settings(self.schema, self.targets, batch.sampling.features_drawn)
+        target, sampling = self.targets.for_engine(), batch.sampling.for_engine()
         return grow_forest(
             dataset, target, settings, sampling, batch.seed, start, stop, n_threads, progress
         )

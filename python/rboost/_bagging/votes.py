@@ -18,12 +18,12 @@ class VotingBag(ClassifierMixin, Bag):
 
     @override
     def _hard_votes(self, classes: Sequence[Array]) -> list[int] | None:
-        return [len(own) for own in classes] if self.voting == "hard" else None
+        return [len(labels) for labels in classes] if self.voting == "hard" else None
 
     @override
     def __setattr__(self, name: str, value: Any) -> None:
         # The trees do not depend on the vote, so a fitted model follows a change at once.
-        fitted = vars(self).get("_fitted") if name == "voting" else None
+        fitted = getattr(self, "_fitted", None) if name == "voting" else None
         if fitted is not None:
             VOTING.check(value, name, self)
         super().__setattr__(name, value)

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any, ClassVar, Self, override
 
 import numpy as np
-from sklearn.base import is_classifier
 
 from .._core import Model, log
 from .._docstrings import document_parameters
 from .._input import Schema, class_factors, copy_input_tags
+from .._interop import estimator_type
 from .._parameters import NONE, has_methods, instance_of, number, one_of
 from .._runtime import RandomState, thread_count
 from .._tree import LazyMembers, TreeSpec, native_spec, unfitted_tree
@@ -21,7 +21,7 @@ from .docstrings import SHARED
 from .fitted import FITTED_BOOSTER, FittedBooster
 from .predictions import BoostedClassifier, BoostedRegressor
 from .rows import Rows
-from .trainers import ForeignTrainer, Trainer, regresses, start_booster
+from .trainers import ForeignTrainer, Trainer, start_booster
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +68,8 @@ class FittedAdaBoost(FittedBooster):
 
 
 class AdaBoost(Boosted):
-    _rules: ClassVar = {
-        **Boosted._rules,
+    _constraints: ClassVar = {
+        **Boosted._constraints,
         "estimator": NONE | has_methods("fit", "predict"),
         "learning_rate": number(0.0, brackets="()"),
     }
@@ -211,8 +211,8 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         The number of training columns, and their names if they had any.
     """
 
-    _rules: ClassVar = {
-        **AdaBoost._rules,
+    _constraints: ClassVar = {
+        **AdaBoost._constraints,
         "algorithm": one_of("SAMME", "SAMME.R", "real", "gentle", "modest", "logit"),
         "class_weight": NONE | one_of("balanced") | instance_of(dict),
     }
@@ -241,7 +241,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         self._keep_parameters(locals())
 
     @override
-    def _rule(self) -> dict[str, Any]:
+    def _rule_params(self) -> dict[str, Any]:
         return {"rule": self.algorithm}
 
     @override
@@ -252,7 +252,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
             return None
         if self.algorithm == "logit":
             return spec and replace(spec, criterion="squared_error")
-        if self.estimator is not None and regresses(self.estimator):
+        if estimator_type(self.estimator) == "regressor":
             raise ValueError(
                 f"With algorithm={self.algorithm!r}, estimator must be a classifier; "
                 f"got {type(self.estimator).__name__}."
@@ -310,7 +310,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
         The weak learner, fitted on a weighted resample in each round; None is a tree of depth 3.
         An rboost or scikit-learn tree trains in the engine.""",
     loss="""{"linear", "square", "exponential"}
-        How a row's error, as a share of the largest error, raises its weight.""",
+        How a row's error, as a fraction of the largest error, raises its weight.""",
 )
 class AdaBoostRegressor(BoostedRegressor, AdaBoost):
     """AdaBoost.R2: the weighted median of regressors, each drawn towards the rows missed so far.
@@ -334,7 +334,10 @@ class AdaBoostRegressor(BoostedRegressor, AdaBoost):
         The number of training columns, and their names if they had any.
     """
 
-    _rules: ClassVar = {**AdaBoost._rules, "loss": one_of("linear", "square", "exponential")}
+    _constraints: ClassVar = {
+        **AdaBoost._constraints,
+        "loss": one_of("linear", "square", "exponential"),
+    }
     _default_tree: ClassVar = TreeSpec("squared_error", max_depth=3)
 
     loss: str
@@ -358,12 +361,12 @@ class AdaBoostRegressor(BoostedRegressor, AdaBoost):
         self._keep_parameters(locals())
 
     @override
-    def _rule(self) -> dict[str, Any]:
+    def _rule_params(self) -> dict[str, Any]:
         return {"rule": f"r2_{self.loss}"}
 
     @override
     def _tree_spec(self) -> TreeSpec | None:
-        if hasattr(self.estimator, "__sklearn_tags__") and is_classifier(self.estimator):
+        if estimator_type(self.estimator) == "classifier":
             raise ValueError(f"estimator must be a regressor; got {type(self.estimator).__name__}.")
         return self._given_tree()
 

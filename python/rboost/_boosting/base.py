@@ -37,8 +37,8 @@ _MOST_ROUNDS = 2**31 - 1
 
 
 class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
-    _rules: ClassVar = {
-        **TreeModel._rules,
+    _constraints: ClassVar = {
+        **TreeModel._constraints,
         "n_estimators": integer(1),
         "warm_start": BOOLEAN,
         "verbose": VERBOSE,
@@ -58,7 +58,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     _fitted: FittedBooster
 
     @abstractmethod
-    def _rule(self) -> dict[str, Any]:
+    def _rule_params(self) -> dict[str, Any]:
         """The engine's `rule`, with the options that only it has."""
 
     @abstractmethod
@@ -84,7 +84,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     @property
     def _earlier(self) -> FittedBooster | None:
         """The fit that a warm start adds to."""
-        return vars(self).get("_fitted") if self.warm_start else None
+        return getattr(self, "_fitted", None) if self.warm_start else None
 
     def _fit(
         self,
@@ -95,14 +95,14 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         """Fits on `given` and validates on `held_out`, each as (X, y, weights)."""
         self._check_parameters()
         spec, n_threads = self._tree_spec(), thread_count(self.n_jobs)
-        earlier, recipe = self._earlier, self._next_recipe(spec)
+        earlier, booster_params = self._earlier, self._next_booster_params(spec)
         training, schema = self._read_training(*given, spec)
         classes = training.targets.classes
         checked = self._read_validation(*held_out, schema, classes, spec)
         set_aside = None
         if checked is None and self.n_iter_no_change is not None:
             set_aside = float(self.validation_fraction)
-            training, checked = training.split(set_aside, recipe["seed"])
+            training, checked = training.split(set_aside, booster_params["seed"])
         if spec is not None:
             as_read = schema
             training, schema = training.cross_fitted(schema, earlier.schema if earlier else None)
@@ -112,8 +112,8 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
 
         def start_trainer(rows: Rows) -> Trainer:
             if spec is None:
-                return ForeignTrainer(recipe, rows, base, clone(vars(self)["estimator"]))
-            return TreeTrainer(recipe, rows, base, spec, schema, n_threads)
+                return ForeignTrainer(booster_params, rows, base, clone(vars(self)["estimator"]))
+            return TreeTrainer(booster_params, rows, base, spec, schema, n_threads)
 
         trainer = start_trainer(training)
         calibration = self._calibration(trainer, training, start_trainer)
@@ -121,7 +121,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         if checked is not None:
             validation = Validation(
                 self._with_offsets(checked, init, schema),
-                recipe,
+                booster_params,
                 trainer.booster,
                 self.n_iter_no_change,
                 self.tol,
@@ -138,7 +138,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             model=None,
             schema=schema,
             classes=classes,
-            booster_params=recipe,
+            booster_params=booster_params,
             history={},
             phases=[*phases, Phase(first, spec)],
             init=init,
@@ -157,13 +157,13 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             losses = None if validation is None else validation.losses
             model._set_rounds(without_rounds.with_rounds(rounds, history), losses, reason)
 
-        def is_called_off() -> bool:
+        def monitor_stops() -> bool:
             assert monitor is not None
             model, (rounds, bases) = clone(self), so_far()
             finish(model, rounds, bases, "monitor")
             return bool(monitor(rounds.n_rounds - 1, model))
 
-        reason = self._grow(trainer, so_far, validation, is_called_off if monitor else None)
+        reason = self._grow(trainer, so_far, validation, monitor_stops if monitor else None)
         if trainer.booster.n_rounds == 0:
             raise ValueError(_why_no_round(reason))
         if trainer.booster.has_diverged:
@@ -180,22 +180,22 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         finish(self, rounds, bases, reason)
         return self
 
-    def _next_recipe(self, spec: TreeSpec | None) -> dict[str, Any]:
-        recipe = {**self._rule(), "learning_rate": float(self.learning_rate)}
+    def _next_booster_params(self, spec: TreeSpec | None) -> dict[str, Any]:
+        booster_params = {**self._rule_params(), "learning_rate": float(self.learning_rate)}
         if (earlier := self._earlier) is None:
-            return recipe | {"seed": draw_seed(self.random_state)}
+            return booster_params | {"seed": draw_seed(self.random_state)}
         n_rounds = earlier.rounds.n_rounds
         if self.n_estimators < n_rounds:
             raise ValueError(
                 f"n_estimators={self.n_estimators} must be larger or equal to the {n_rounds} "
                 "rounds already fitted, when warm_start=True. Use truncated(n) for fewer."
             )
-        if recipe["rule"] != earlier.rule:
+        if booster_params["rule"] != earlier.rule:
             raise ValueError("The algorithm or loss cannot change during a warm start.")
         if (spec is None) != (earlier.model is None):
             raise ValueError("A warm start cannot mix decision trees with other estimators.")
         # The first seed keeps the validation rows the same, and out of every round's training.
-        return recipe | {"seed": earlier.booster_params["seed"]}
+        return booster_params | {"seed": earlier.booster_params["seed"]}
 
     def _read_training(
         self, X: Any, y: Any, weights: Any, spec: TreeSpec | None
@@ -240,7 +240,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         trainer: Trainer,
         so_far: Callable[[], tuple[Rounds, Array | None]],
         validation: Validation | None,
-        is_called_off: Callable[[], bool] | None,
+        monitor_stops: Callable[[], bool] | None,
     ) -> str:
         """Adds rounds until there is a reason to stop, and returns it."""
         booster = trainer.booster
@@ -249,7 +249,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
             validation.follow(*so_far())
         with Progress(self.verbose, total - first, type(self).__name__, "round") as progress:
             while booster.stop_reason is None and (before := booster.n_rounds) < total:
-                step = 1 if is_called_off else total - before
+                step = 1 if monitor_stops else total - before
                 if validation is not None and not (step := validation.rounds_allowed(step)):
                     return "early_stopping"
                 progress.offset = before - first
@@ -259,7 +259,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
                     break
                 if validation is not None:
                     validation.follow(*so_far())
-                if is_called_off and is_called_off():
+                if monitor_stops and monitor_stops():
                     return "monitor"
         return booster.stop_reason or "n_estimators"
 

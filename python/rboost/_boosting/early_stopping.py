@@ -20,7 +20,7 @@ class Validation:
     def __init__(
         self,
         rows: Rows,
-        recipe: dict[str, Any],
+        booster_params: dict[str, Any],
         booster: Booster,
         patience: int | None,
         tol: float,
@@ -28,14 +28,14 @@ class Validation:
     ) -> None:
         link = booster.link
         self._is_tempered = link.smoothing > 0
-        name = "log_loss" if self._is_tempered else recipe["rule"]
+        name = "log_loss" if self._is_tempered else booster_params["rule"]
         self._objective = rows.objective(
             "squared_error" if booster.combine == "median" else name,
-            alpha=recipe.get("alpha", 0.0),
+            alpha=booster_params.get("alpha", 0.0),
             smoothing=link.smoothing,
         )
         self._patience, self._tol = patience, tol
-        # A regressor's loss has the units of y, so `tol` is a share of it.
+        # A regressor's loss has the units of y, so `tol` is a fraction of it.
         self._is_relative = not rows.targets.classes
         self._scores = RunningScores(rows.features(), len(rows), n_threads, rows.offsets)
         # In the objective's own units, where they neither overflow nor vanish.

@@ -94,11 +94,15 @@ class ForeignModel:
     def importances(self) -> Array:
         """The members' own `feature_importances_`, averaged by their weights."""
         # A dummy stands in where a member saw one class, and uses no feature.
-        members = [own for own in self.members if not isinstance(own.estimator, DummyClassifier)]
+        members = [
+            member for member in self.members if not isinstance(member.estimator, DummyClassifier)
+        ]
         if not members:
             return np.zeros(self.members[0].estimator.n_features_in_)
-        importances = [own.estimator.feature_importances_ for own in members]
-        return np.asarray(np.average(importances, axis=0, weights=[own.weight for own in members]))
+        importances = [member.estimator.feature_importances_ for member in members]
+        return np.asarray(
+            np.average(importances, axis=0, weights=[member.weight for member in members])
+        )
 
 
 _MEMBER = Record(

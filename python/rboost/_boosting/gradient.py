@@ -15,7 +15,7 @@ from .._errors import warn_user
 from .._input import Schema, read_foreign_features, take
 from .._parameters import CALLABLE, NONE, has_methods, number, one_of
 from .._runtime import RandomState, thread_count
-from .._tree import TREE_RULES, TreeSpec
+from .._tree import TREE_CONSTRAINTS, TreeSpec
 from .._types import Array
 from .base import Boosted
 from .docstrings import SHARED
@@ -28,7 +28,7 @@ type Monitor = Callable[[int, Any, dict[str, Any]], object]
 _DOCUMENTATION = {
     **SHARED,
     "subsample": """float
-        The share of the rows that each round draws, without replacement.""",
+        The fraction of the rows that each round draws, without replacement.""",
     "criterion": """{"deprecated", "squared_error", "friedman_mse"}
         Deprecated, as in scikit-learn: both criteria grow the same trees.""",
     "init": """estimator, "zero" or None
@@ -54,9 +54,13 @@ class FittedGradientBoosting(FittedBooster):
 
 
 class GradientBoosting(Boosted):
-    _rules: ClassVar = {
-        **Boosted._rules,
-        **{name: rule for name, rule in TREE_RULES.items() if name != "monotonic_cst"},
+    _constraints: ClassVar = {
+        **Boosted._constraints,
+        **{
+            name: constraint
+            for name, constraint in TREE_CONSTRAINTS.items()
+            if name != "monotonic_cst"
+        },
         "learning_rate": number(0.0),
         "subsample": number(0.0, 1.0, "(]"),
         "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
@@ -113,7 +117,7 @@ class GradientBoosting(Boosted):
             )
 
     @override
-    def _rule(self) -> dict[str, Any]:
+    def _rule_params(self) -> dict[str, Any]:
         return {"rule": self.loss, "subsample": float(self.subsample)}
 
     @override
@@ -125,7 +129,7 @@ class GradientBoosting(Boosted):
         if (earlier := self._earlier) is not None:
             return earlier.trees.base, earlier.init
         constant = training.objective(
-            self.loss, alpha=self._rule().get("alpha", 0.0)
+            self.loss, alpha=self._rule_params().get("alpha", 0.0)
         ).initial_scores()
         if self.init is None:
             return constant, None
@@ -176,8 +180,8 @@ class GradientBoosting(Boosted):
         model = fitted.trees
         if not is_classifier(self):
             return DummyRegressor().fit([[0.0]], model.base)
-        shares = model.link.apply(model.base[np.newaxis], model.temperatures[0])[0]
-        return DummyClassifier().fit(np.zeros((len(shares), 1)), fitted.classes[0], shares)
+        proba = model.link.apply(model.base[np.newaxis], model.temperatures[0])[0]
+        return DummyClassifier().fit(np.zeros((len(proba), 1)), fitted.classes[0], proba)
 
     @property
     @override
@@ -192,7 +196,7 @@ class GradientBoosting(Boosted):
     @property
     @override
     def feature_importances_(self) -> Array:
-        """Each feature's share of the decrease in impurity, summed over all the trees."""
+        """Each feature's fraction of the decrease in impurity, summed over all the trees."""
         return self._fitted.trees.importances(thread_count(self.n_jobs), normalise_trees=False)
 
 
@@ -223,8 +227,8 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
         As in scikit-learn.
     """
 
-    _rules: ClassVar = {
-        **GradientBoosting._rules,
+    _constraints: ClassVar = {
+        **GradientBoosting._constraints,
         "loss": one_of("log_loss", "exponential"),
         "init": NONE | one_of("zero") | has_methods("fit", "predict_proba"),
     }
@@ -264,7 +268,7 @@ class GradientBoostingClassifier(BoostedClassifier, GradientBoosting):
             raise ValueError(
                 f"loss='exponential' needs two classes, and y has {n_classes}. Use 'log_loss'."
             )
-        if np.count_nonzero(training.class_shares()) < 2:
+        if np.count_nonzero(training.class_frequencies()) < 2:
             raise ValueError("y has only 1 class of positive weight, and at least 2 are needed.")
         return super()._start(training, schema)
 
@@ -303,8 +307,8 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
     Those of `GradientBoostingClassifier`, less `classes_` and `n_classes_`.
     """
 
-    _rules: ClassVar = {
-        **GradientBoosting._rules,
+    _constraints: ClassVar = {
+        **GradientBoosting._constraints,
         "loss": one_of("squared_error", "absolute_error", "huber", "quantile"),
         "init": NONE | one_of("zero") | has_methods("fit", "predict"),
         "alpha": number(0.0, 1.0, "()"),
@@ -342,8 +346,8 @@ class GradientBoostingRegressor(BoostedRegressor, GradientBoosting):
         self._keep_parameters(locals())
 
     @override
-    def _rule(self) -> dict[str, Any]:
-        return super()._rule() | {"alpha": float(self.alpha)}
+    def _rule_params(self) -> dict[str, Any]:
+        return super()._rule_params() | {"alpha": float(self.alpha)}
 
     def apply(self, X: Any) -> Array:
         """Each row's leaves, of shape (n_samples, n_estimators_)."""

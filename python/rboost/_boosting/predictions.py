@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
-from .._fitted import log_shares
+from .._base import LogProbaMixin
 from .._input import read_weights
+from .._input.weights import scaled
 from .._types import Array
 from .base import Boosted
-from .rows import scaled
 
 
-class BoostedClassifier(ClassifierMixin, Boosted):
+class BoostedClassifier(LogProbaMixin, ClassifierMixin, Boosted):
     def predict(self, X: Any) -> Array:
         """The class with the largest `predict_proba`; the first in `classes_` if several tie."""
         fitted = self._fitted
@@ -30,10 +30,6 @@ class BoostedClassifier(ClassifierMixin, Boosted):
         if fitted.engine_predicts:
             return fitted.predict_proba(X, self.n_jobs)
         return fitted.last_stage(X, self.n_jobs).predictions()
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
-        return log_shares(self.predict_proba(X))
 
     def decision_function(self, X: Any) -> Array:
         """A score per class; for two classes, one score that is positive for the second."""

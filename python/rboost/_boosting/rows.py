@@ -9,6 +9,7 @@ from sklearn.model_selection import train_test_split
 
 from .._core import Objective
 from .._input import Schema, Targets, as_array_or_csr, cross_fitted, recoded, take
+from .._input.weights import scaled
 from .._types import Array
 
 
@@ -47,14 +48,14 @@ class Rows:
             len(self) if weights is None else float(weights.sum() ** 2 / (weights * weights).sum())
         )
 
-    def class_shares(self) -> Array:
+    def class_frequencies(self) -> Array:
         totals = np.bincount(self.y, scaled(self.weights), self.targets.n_classes[0])
-        shares: Array = totals / totals.sum()
-        return shares
+        frequencies: Array = totals / totals.sum()
+        return frequencies
 
-    def with_class_shares(self, shares: Array) -> Rows:
+    def with_class_frequencies(self, frequencies: Array) -> Rows:
         """Weighted anew, for rows that all have some weight."""
-        factors = shares[self.y] / self.class_shares()[self.y]
+        factors = frequencies[self.y] / self.class_frequencies()[self.y]
         weights = scaled(self.weights)
         return replace(self, weights=factors if weights is None else factors * weights)
 
@@ -133,8 +134,3 @@ class Rows:
             candidates, test_size=fraction, random_state=seed, stratify=stratify
         )
         return np.asarray(parts[1])
-
-
-def scaled(weights: Array | None) -> Array | None:
-    """Huge weights would overflow their sum."""
-    return None if weights is None else weights / weights.max()

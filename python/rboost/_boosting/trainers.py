@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core import Booster, Model, member_seed, needs_groups
 from .._input import Schema, take
+from .._interop import estimator_type
 from .._tree import TreeSpec, seeded_clone
 from .._types import Array
 from .foreign_model import ForeignModel, Member, member_labels
@@ -19,20 +19,20 @@ from .rows import Rows
 from .stages import Rounds
 
 
-def start_booster(recipe: dict[str, Any], rows: Rows, base: Array) -> Booster:
+def start_booster(booster_params: dict[str, Any], rows: Rows, base: Array) -> Booster:
     return Booster(
         target=rows.targets.for_engine(),
         weights=rows.weights,
         base=base.tolist(),
         initial_scores=rows.offsets,
-        **recipe,
+        **booster_params,
     )
 
 
 class TreeTrainer:
     def __init__(
         self,
-        recipe: dict[str, Any],
+        booster_params: dict[str, Any],
         rows: Rows,
         base: Array,
         spec: TreeSpec,
@@ -44,7 +44,7 @@ class TreeTrainer:
         self._n_threads = n_threads
         index = None if rows.index is None else rows.index.astype(np.uint32)
         self._dataset = spec.rank(rows.readable, schema, n_threads, index)
-        self.booster = start_booster(recipe, rows, base)
+        self.booster = start_booster(booster_params, rows, base)
 
     def resume(self, earlier: Rounds) -> None:
         assert isinstance(earlier, Model)
@@ -64,10 +64,12 @@ class TreeTrainer:
 
 
 class ForeignTrainer:
-    def __init__(self, recipe: dict[str, Any], rows: Rows, base: Array, template: Any) -> None:
-        self.booster = start_booster(recipe, rows, base)
-        self._rule: str = recipe["rule"]
-        self._seed: int = recipe["seed"]
+    def __init__(
+        self, booster_params: dict[str, Any], rows: Rows, base: Array, template: Any
+    ) -> None:
+        self.booster = start_booster(booster_params, rows, base)
+        self._rule: str = booster_params["rule"]
+        self._seed: int = booster_params["seed"]
         self._rows, self._x, self._base, self._template = rows, rows.features(), base, template
         self._rounds: list[list[Member]] = []
         self._n_resumed = 0
@@ -132,7 +134,7 @@ class ForeignTrainer:
         """The next member's possible labels (None for a regressor), its y and its row weights."""
         classes, n_columns = self._rows.targets.classes, self.booster.task_columns
         if targets.dtype.kind == "f":
-            if not classes or regresses(self._template):
+            if not classes or estimator_type(self._template) == "regressor":
                 return None, targets, weights
             # A classifier learns the working response's sign, each row weighted by its size.
             weights, targets = weights * np.abs(targets), (targets > 0).astype(np.intp)
@@ -162,11 +164,11 @@ class ForeignTrainer:
         if not hasattr(self._template, "get_n_leaves"):
             return math.inf
         members = (member.estimator for members in self._rounds[:n_rounds] for member in members)
-        return sum(own.get_n_leaves() - 1 for own in members if hasattr(own, "get_n_leaves"))
+        return sum(tree.get_n_leaves() - 1 for tree in members if hasattr(tree, "get_n_leaves"))
 
     def history(self) -> dict[str, Array]:
         # Resumed rounds were absorbed like new ones, and so were recorded again.
-        return {name: own[self._n_resumed :] for name, own in self.booster.history().items()}
+        return {name: values[self._n_resumed :] for name, values in self.booster.history().items()}
 
     def model(self) -> Rounds:
         return ForeignModel(
@@ -194,7 +196,3 @@ def _is_constrained(estimator: Any) -> bool:
 def _all_alike(labels: Array) -> bool:
     """Many classifiers refuse to fit one class, which is all that a resample may hold."""
     return bool((labels == labels[0]).all())
-
-
-def regresses(estimator: Any) -> bool:
-    return hasattr(estimator, "__sklearn_tags__") and is_regressor(estimator)

@@ -12,7 +12,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from .._input.rows import take_parameters, take_rows
 from .._types import Array
 from .bagged import with_out_of_bag
-from .layout import Layout
+from .stack_input import StackInput
 
 type Split = tuple[Array, Array]
 
@@ -32,11 +32,11 @@ class Job:
         member.fit(self.X, self.y, **self.arguments)
         return member
 
-    def fold_features(self, layout: Layout, train: Array, test: Array) -> Array:
+    def fold_features(self, stack_input: StackInput, train: Array, test: Array) -> Array:
         X_train, X_test = fold_rows(self.estimator, self.X, train, test)
         member = clone(self.estimator)
         member.fit(X_train, self.y[train], **take_parameters(self.arguments, train, len(self.y)))
-        return layout.features(member, X_test)
+        return stack_input.features(member, X_test)
 
 
 def fold_rows(estimator: Any, X: Any, train: Array, test: Array) -> tuple[Any, Any]:
@@ -50,7 +50,7 @@ def fold_rows(estimator: Any, X: Any, train: Array, test: Array) -> tuple[Any, A
 def held_out_features(
     jobs: dict[str, Job],
     fitted: dict[str, Any],
-    layouts: Sequence[Layout],
+    inputs: Sequence[StackInput],
     splits: Sequence[Split],
     parallel: Parallel,
 ) -> tuple[Array, list[Array]]:
@@ -60,19 +60,19 @@ def held_out_features(
     """
     parts = iter(
         parallel(
-            delayed(jobs[layout.name].fold_features)(layout, train, test)
-            for layout in layouts
-            if not jobs[layout.name].uses_bags
+            delayed(jobs[stack_input.name].fold_features)(stack_input, train, test)
+            for stack_input in inputs
+            if not jobs[stack_input.name].uses_bags
             for train, test in splits
         )
     )
-    n_rows = len(jobs[layouts[0].name].y)
+    n_rows = len(jobs[inputs[0].name].y)
     rows = np.concatenate([test for _, test in splits] or [np.arange(n_rows)])
     kept = np.argsort(rows, kind="stable")
     blocks = []
-    for layout in layouts:
-        if jobs[layout.name].uses_bags:
-            blocks.append(layout.out_of_bag_features(fitted[layout.name])[rows])
+    for stack_input in inputs:
+        if jobs[stack_input.name].uses_bags:
+            blocks.append(stack_input.out_of_bag_features(fitted[stack_input.name])[rows])
             kept = kept[~np.isnan(blocks[-1][kept, 0])]
         else:
             blocks.append(np.vstack([next(parts) for _ in splits]))

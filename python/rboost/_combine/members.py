@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Bunch, get_tags
 from sklearn.utils.metadata_routing import process_routing
@@ -14,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 from .._errors import UnusableError
 from .._estimator import Estimator
 from .._input import read_weights
-from .._parameters import BOOLEAN, N_JOBS, Rule, has_methods, integer
+from .._interop import routes_metadata
+from .._parameters import BOOLEAN, N_JOBS, Constraint, has_methods, integer
 from .._types import Array
 from .columns import FITTED_COLUMNS, FittedColumns
 
@@ -32,15 +32,11 @@ def is_dropped(estimator: Any) -> bool:
     return isinstance(estimator, str) and estimator == "drop"
 
 
-def routes_metadata() -> bool:
-    return bool(get_config()["enable_metadata_routing"])
-
-
 class NamedMembers(Estimator):
     """A mixin for scikit-learn's classes of the same names, which supply parameters and tags."""
 
-    _rules: ClassVar[Mapping[str, Rule]] = {
-        "estimators": Rule(
+    _constraints: ClassVar[Mapping[str, Constraint]] = {
+        "estimators": Constraint(
             lambda value: (
                 isinstance(value, list) and bool(value) and all(map(_is_named_member, value))
             ),
@@ -76,7 +72,7 @@ class NamedMembers(Estimator):
     def _fit_arguments(
         self, names: Sequence[str], n_rows: int, given: dict[str, Any]
     ) -> dict[str, dict[str, Any]]:
-        """Each member's share of the arguments of `fit`."""
+        """Each member's part of the arguments of `fit`."""
         given = {key: value for key, value in given.items() if value is not None}
         if "sample_weight" in given:
             given["sample_weight"] = read_weights(given["sample_weight"], n_rows)

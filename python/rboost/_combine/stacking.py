@@ -9,9 +9,9 @@ from sklearn.utils.metaestimators import available_if
 from .._errors import warn_user
 from .._estimator import of_one_fit
 from .._input import read_labels, read_values
-from .._input.rows import count_rows
+from .._input.rows import num_samples
 from .._types import Array
-from .layout import label_probabilities
+from .stack_input import label_probabilities
 from .stacking_base import Stacking, final_estimator_has
 
 
@@ -57,9 +57,9 @@ class StackingClassifier(Stacking, sklearn.ensemble.StackingClassifier):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Fit the members and the final estimator; takes `sample_weight` and `groups`."""
         members = self._checked_members()
-        targets = read_labels(y, count_rows(X), multi_output=True)
+        targets = read_labels(y, num_samples(X), multi_output=True)
         is_multilabel = targets.n_outputs > 1
-        if is_multilabel and any(set(own.tolist()) - {0, 1} for own in targets.classes):
+        if is_multilabel and any(set(labels.tolist()) - {0, 1} for labels in targets.classes):
             raise ValueError("A y with several columns must be multilabel: zeros and ones only.")
         fitted, members, attributes = self._fit_stack(members, X, targets, fit_params)
         classes: Any = targets.classes
@@ -117,7 +117,7 @@ class StackingRegressor(Stacking, sklearn.ensemble.StackingRegressor):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Fit the members and the final estimator; takes `sample_weight` and `groups`."""
         members = self._checked_members("regressor")
-        targets = read_values(y, count_rows(X))
+        targets = read_values(y, num_samples(X))
         fitted, members, attributes = self._fit_stack(members, X, targets, fit_params)
         self._set_members(fitted, members, **attributes)
         return self

@@ -18,16 +18,17 @@ from .._errors import UnusableError
 from .._estimator import of_one_fit
 from .._input import Targets, read_weights
 from .._input.rows import take_rows
-from .._parameters import BOOLEAN, NONE, Rule, has_methods, integer, is_integer, one_of
+from .._interop import routes_metadata
+from .._parameters import BOOLEAN, NONE, Constraint, has_methods, integer, is_integer, one_of
 from .._runtime import writable
 from .._types import Array
 from .bagged import forget_out_of_bag, has_out_of_bag
 from .columns import frame_schema
 from .held_out import Job, Split, held_out_features
-from .layout import FITTED_STACK, FittedStack, Layout
-from .members import NamedMembers, routes_metadata
+from .members import NamedMembers
+from .stack_input import FITTED_STACK, FittedStack, StackInput
 
-_SPLITS = Rule(
+_SPLITS = Constraint(
     lambda value: (
         not isinstance(value, str) and (hasattr(value, "split") or isinstance(value, Iterable))
     ),
@@ -40,8 +41,8 @@ def final_estimator_has(method: str) -> Any:
 
 
 class Stacking(NamedMembers):
-    _rules: ClassVar[dict[str, Rule]] = {
-        **NamedMembers._rules,
+    _constraints: ClassVar[dict[str, Constraint]] = {
+        **NamedMembers._constraints,
         "final_estimator": NONE | has_methods("fit"),
         "cv": NONE | integer(2) | one_of("prefit", "oob") | _SPLITS,
         "stack_method": one_of("auto", "predict_proba", "decision_function", "predict"),
@@ -81,8 +82,8 @@ class Stacking(NamedMembers):
         if self._cv_is("prefit"):
             for member in members.values():
                 check_is_fitted(member)
-            fitted, layouts = members, self._layouts_of(members, y)
-            rows, blocks = np.arange(len(y)), _answers(fitted, layouts, X)
+            fitted, inputs = members, self._inputs_of(members, y)
+            rows, blocks = np.arange(len(y)), _answers(fitted, inputs, X)
         else:
             jobs = {
                 # A regressor among classifiers needs numbers, and gets the classes' indices.
@@ -94,8 +95,8 @@ class Stacking(NamedMembers):
             parallel = Parallel(n_jobs=self.n_jobs, verbose=writable(self.verbose))
             copies = parallel(delayed(job.fit)() for job in jobs.values())
             fitted = dict(zip(jobs, copies, strict=True))
-            layouts = self._layouts_of(fitted, y)
-            rows, blocks = held_out_features(jobs, fitted, layouts, splits, parallel)
+            inputs = self._inputs_of(fitted, y)
+            rows, blocks = held_out_features(jobs, fitted, inputs, splits, parallel)
             for name, job in jobs.items():
                 if job.uses_bags and not job.estimator.oob_score:
                     forget_out_of_bag(fitted[name])
@@ -109,13 +110,13 @@ class Stacking(NamedMembers):
         features = _joined(blocks, names, take_rows(X, rows) if self.passthrough else None)
         final_arguments = {} if weights is None else {"sample_weight": weights[rows]}
         final.fit(features, y[rows], **final_arguments)
-        record = FittedStack(type(self).__name__, frame_schema(X), layouts, names)
+        record = FittedStack(type(self).__name__, frame_schema(X), inputs, names)
         return (
             record,
             fitted,
             {
                 "final_estimator_": final,
-                "stack_method_": [layout.method for layout in layouts],
+                "stack_method_": [stack_input.method for stack_input in inputs],
             },
         )
 
@@ -138,8 +139,8 @@ class Stacking(NamedMembers):
         )
         return Job(member, X, y, arguments, uses_bags)
 
-    def _layouts_of(self, fitted: dict[str, Any], y: Array) -> list[Layout]:
-        return [Layout.of(*entry, self.stack_method, y.ndim == 2) for entry in fitted.items()]
+    def _inputs_of(self, fitted: dict[str, Any], y: Array) -> list[StackInput]:
+        return [StackInput.of(*entry, self.stack_method, y.ndim == 2) for entry in fitted.items()]
 
     def _splits(self, X: Any, y: Array, groups: Any) -> list[Split]:
         cv = None if self._cv_is("oob") else self.cv
@@ -196,8 +197,8 @@ class Stacking(NamedMembers):
         return tags
 
 
-def _answers(fitted: dict[str, Any], layouts: list[Layout], X: Any) -> list[Array]:
-    return [layout.features(fitted[layout.name], X) for layout in layouts]
+def _answers(fitted: dict[str, Any], inputs: list[StackInput], X: Any) -> list[Array]:
+    return [stack_input.features(fitted[stack_input.name], X) for stack_input in inputs]
 
 
 def _joined(blocks: list[Array], names: list[str], X: Any) -> Any:

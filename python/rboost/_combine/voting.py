@@ -16,8 +16,8 @@ from .._core import weighted_median
 from .._estimator import of_one_fit
 from .._input import read_labels, read_values, read_weights
 from .._input.answers import class_scores, positions, scores_classes, spread
-from .._input.rows import count_rows
-from .._parameters import ARRAY, BOOLEAN, NONE, Rule, one_of
+from .._input.rows import num_samples
+from .._parameters import ARRAY, BOOLEAN, NONE, Constraint, one_of
 from .._types import Array
 from .columns import FittedColumns, frame_schema
 from .members import NamedMembers, is_dropped
@@ -25,7 +25,10 @@ from .ranking import borda_points, leaders, relative_weights
 
 
 class _Voting(NamedMembers):
-    _rules: ClassVar[dict[str, Rule]] = {**NamedMembers._rules, "weights": NONE | ARRAY}
+    _constraints: ClassVar[dict[str, Constraint]] = {
+        **NamedMembers._constraints,
+        "weights": NONE | ARRAY,
+    }
 
     weights: Any
     n_jobs: int | None
@@ -95,8 +98,8 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
         Decodes what `transform` returns for a hard vote.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
-        **_Voting._rules,
+    _constraints: ClassVar[dict[str, Constraint]] = {
+        **_Voting._constraints,
         "voting": one_of("hard", "soft", "borda"),
         "flatten_transform": BOOLEAN,
     }
@@ -104,7 +107,7 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Fit a copy of each member. `sample_weight` goes to them all, unless it is routed."""
         members = self._checked_members("classifier")
-        targets = read_labels(y, count_rows(X))
+        targets = read_labels(y, num_samples(X))
         members = self._fit_members(members, X, targets.as_given(), fit_params)
         classes = targets.classes[0]
         for name, member in members.items():
@@ -152,7 +155,7 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
 
     def _totals(self, X: Any) -> Array:
         members = self._members_for(X).values()
-        totals = np.zeros((count_rows(X), len(self.classes_)))
+        totals = np.zeros((num_samples(X), len(self.classes_)))
         for member, weight in zip(members, self._member_weights(), strict=True):
             if self.voting == "hard":
                 choice = self._choice(member, X)
@@ -165,11 +168,11 @@ class VotingClassifier(_Voting, sklearn.ensemble.VotingClassifier):
         return positions(member.predict(X), self.classes_).ravel()
 
     def _ballot(self, member: Any, X: Any) -> Array:
-        own_classes = np.asarray(getattr(member, "classes_", self.classes_))
+        member_classes = np.asarray(getattr(member, "classes_", self.classes_))
         if self.voting == "soft":
-            return spread(member.predict_proba(X), own_classes, self.classes_)
-        preferences = _preferences(member, X, own_classes)
-        return borda_points(spread(preferences, own_classes, self.classes_, -np.inf))
+            return spread(member.predict_proba(X), member_classes, self.classes_)
+        preferences = _preferences(member, X, member_classes)
+        return borda_points(spread(preferences, member_classes, self.classes_, -np.inf))
 
 
 def _preferences(member: Any, X: Any, classes: Array) -> Array:
@@ -182,12 +185,14 @@ def _preferences(member: Any, X: Any, classes: Array) -> Array:
 
 
 def _with_classes_of(member: Any, name: str, classes: Array) -> Array:
-    own = np.asarray(getattr(member, "classes_", classes))
-    if set(own.tolist()) <= set(classes.tolist()):
+    member_classes = np.asarray(getattr(member, "classes_", classes))
+    if set(member_classes.tolist()) <= set(classes.tolist()):
         return classes
-    if isinstance(own[0], str) != isinstance(classes[0], str):
-        raise ValueError(f"The member {name!r} knows the labels {own}, but y has {classes}.")
-    return np.union1d(classes, own)
+    if isinstance(member_classes[0], str) != isinstance(classes[0], str):
+        raise ValueError(
+            f"The member {name!r} knows the labels {member_classes}, but y has {classes}."
+        )
+    return np.union1d(classes, member_classes)
 
 
 class VotingRegressor(_Voting, sklearn.ensemble.VotingRegressor):
@@ -216,7 +221,10 @@ class VotingRegressor(_Voting, sklearn.ensemble.VotingRegressor):
         The same by name.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {**_Voting._rules, "combine": one_of("mean", "median")}
+    _constraints: ClassVar[dict[str, Constraint]] = {
+        **_Voting._constraints,
+        "combine": one_of("mean", "median"),
+    }
 
     def __init__(
         self,
@@ -233,7 +241,7 @@ class VotingRegressor(_Voting, sklearn.ensemble.VotingRegressor):
     def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
         """Fit a copy of each member. `sample_weight` goes to them all, unless it is routed."""
         members = self._checked_members("regressor")
-        values = read_values(y, count_rows(X)).as_given()
+        values = read_values(y, num_samples(X)).as_given()
         members = self._fit_members(members, X, values, fit_params)
         self._set_members(FittedColumns(type(self).__name__, frame_schema(X)), members)
         return self

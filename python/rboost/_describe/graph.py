@@ -13,7 +13,7 @@ _LABEL_DIGITS = 6
 def to_networkx(model: Any, *, feature_names: Names = None, class_names: Names = None) -> Any:
     """One tree as a directed graph, whose nodes are numbered as in `tree_`.
 
-    Every node has `label`, `depth`, `samples`, `weight`, `impurity` and `value`: the class shares
+    Every node has `label`, `depth`, `samples`, `weight`, `impurity` and `value`: class frequencies
     or the predicted number, in a list if there are several outputs. A classifier's nodes have
     `prediction`, the class's name. A split has `feature`, and `threshold` or `left_categories`.
     Every edge has `side` ("left" or "right"), `label` (its rule) and `missing` (whether missing
@@ -55,7 +55,7 @@ def _attributes(nodes: Nodes, node: int) -> dict[str, Any]:
     }
     rows = nodes.value(node).tolist()
     if nodes.classes:
-        values = [row[: len(own)] for row, own in zip(rows, nodes.classes, strict=True)]
+        values = [row[: len(names)] for row, names in zip(rows, nodes.classes, strict=True)]
         answers = nodes.predicted_classes(node)
         attributes["prediction"] = _unless_single(answers)
     else:

@@ -143,12 +143,12 @@ class Nodes:
 
     def likeliest(self, node: int) -> list[int]:
         """Per output, the position of the predicted class."""
-        shares = self.value(node)
-        # A split's shares come from its children's, with rounding that would decide a tie.
-        return list((shares if self.is_leaf(node) else shares.round(12)).argmax(axis=1).tolist())
+        proba = self.value(node)
+        # A split's frequencies come from its children's, with rounding that would decide a tie.
+        return list((proba if self.is_leaf(node) else proba.round(12)).argmax(axis=1).tolist())
 
     def predicted_classes(self, node: int) -> list[str]:
-        return [own[code] for own, code in zip(self.classes, self.likeliest(node), strict=True)]
+        return [names[code] for names, code in zip(self.classes, self.likeliest(node), strict=True)]
 
     def _walk(self, root: int, max_depth: int | None) -> Iterator[tuple[int, int]]:
         pending = [(root, 0)]

@@ -76,5 +76,5 @@ def _leaf(nodes: Nodes, node: int, digits: int, show_weights: bool) -> str:
         return text
     weights = value * nodes.tree.weighted_n_node_samples[node]
     rows = zip(weights, nodes.classes, strict=True)
-    lists = " ".join(f"[{listed(row[: len(own)])}]" for row, own in rows)
+    lists = " ".join(f"[{listed(row[: len(names)])}]" for row, names in rows)
     return f"weights: {lists} {text}"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import IO
 
 from .._core import __version__
-from .version import FORMAT_VERSION, check_version
+from .version import FORMAT_VERSION, check_format_version
 
 _DOCUMENT, _ARRAYS, _MANIFEST = "rboost/model.json", "rboost/arrays.bin", "rboost/format.json"
 
@@ -48,7 +48,7 @@ def read(file: IO[bytes]) -> tuple[int, bytes, bytes]:
     size = _check_both_ends(file)
     with zipfile.ZipFile(file) as archive:
         manifest = json.loads(_member(archive, _MANIFEST, min(size, _LARGEST_MANIFEST)))
-        check_version(manifest["version"], manifest["written_by"])
+        check_format_version(manifest["version"], manifest["written_by"])
         # zipfile checks each member against the zip's own CRC, which a zip tool would renew.
         for name in (_DOCUMENT, _ARRAYS):
             if manifest["crc32"][name] != archive.getinfo(name).CRC:

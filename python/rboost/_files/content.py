@@ -78,7 +78,7 @@ def restore(estimator: Any, content: dict[str, Any]) -> Any:
     estimator. Given that estimator, it fills it with the content.
     """
     content = dict(content)
-    version.check_version(content.pop("version"), content.pop("written_by"))
+    version.check_format_version(content.pop("version"), content.pop("written_by"))
     if isinstance(estimator, str | type):
         kind: Any = pkgutil.resolve_name(estimator) if isinstance(estimator, str) else estimator
         return kind.__new__(kind)

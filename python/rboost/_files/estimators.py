@@ -84,7 +84,7 @@ def _check_agreement(fitted: Fitted, classifies: bool) -> None:
     ):
         raise ValueError(f"Its features do not match its trees, which read {width} columns.")
     n_columns = 2 if model.link_kind == "logistic" else model.n_outputs
-    if sum(own.shape[0] for own in classes) != (n_columns if classifies else 0):
+    if sum(labels.shape[0] for labels in classes) != (n_columns if classifies else 0):
         raise ValueError(f"Its classes do not match its trees, which give {n_columns} columns.")
 
 
@@ -107,19 +107,22 @@ def _metric(metric: str) -> Any:
 
 def _request_fields(request: Any) -> dict[str, Any]:
     """What `set_fit_request` and its like have asked for."""
-    asked = {name: getattr(own, "requests", None) for name, own in vars(request).items()}
+    asked = {name: getattr(value, "requests", None) for name, value in vars(request).items()}
     owner = request.owner if isinstance(request.owner, str) else type(request.owner).__name__
-    return {"owner": owner, "methods": {name: own for name, own in asked.items() if own}}
+    return {
+        "owner": owner,
+        "methods": {name: aliases for name, aliases in asked.items() if aliases},
+    }
 
 
 def _request(owner: str, methods: dict[str, dict[str, Any]]) -> Any:
     request = MetadataRequest(owner)
     for method, aliases in methods.items():
         for parameter, alias in aliases.items():
-            own = vars(request)[method]
+            method_request = vars(request)[method]
             if alias is None:
                 # Not through add_request, which would also turn off an automatic request.
-                own.requests[parameter] = None
+                method_request.requests[parameter] = None
             else:
-                own.add_request(param=parameter, alias=alias)
+                method_request.add_request(param=parameter, alias=alias)
     return request

@@ -1,4 +1,4 @@
-"""The version of the content which model files and pickles share."""
+"""The version of the content that model files and pickles share."""
 
 from .._core import __version__
 
@@ -7,7 +7,7 @@ from .._core import __version__
 FORMAT_VERSION = 2
 
 
-def check_version(version: object, written_by: object) -> None:
+def check_format_version(version: object, written_by: object) -> None:
     if type(version) is not int or version < 1:
         raise ValueError(f"The model has no valid format version: {version!r}.")
     if version > FORMAT_VERSION:

@@ -7,12 +7,12 @@ their classes, and leave here as today's content.
 import functools
 import sys
 from collections.abc import Callable, Mapping
-from types import ModuleType, SimpleNamespace
+from types import ModuleType
 from typing import Any
 
 from .content import content_of, state_of
 from .values import Kind
-from .version import check_version
+from .version import check_format_version
 
 # The records that old pickles name, by their module in the package.
 _RECORDS = {
@@ -36,10 +36,22 @@ _ESTIMATORS = {
 }
 
 
+class _OldRecord:
+    def __init__(self, **fields: Any) -> None:
+        vars(self).update(fields)
+
+
+class _Stamp:
+    """What an old pickle's `_format` becomes."""
+
+    def __init__(self, version: int, written_by: str) -> None:
+        check_format_version(version, written_by)
+
+
 def keep_old_names(exported: Mapping[str, Any]) -> None:
     """Lets `pickle` find whatever has since been moved or renamed."""
-    found: list[tuple[str, str, Any]] = [("_files.version", "check_version", check_version)]
-    found += [(module, name, SimpleNamespace) for name, module in _RECORDS.items()]
+    found: list[tuple[str, str, Any]] = [("_files.version", "check_version", _Stamp)]
+    found += [(module, name, _OldRecord) for name, module in _RECORDS.items()]
     for module, families in _ESTIMATORS.items():
         names = [family + task for family in families for task in ("Classifier", "Regressor")]
         found += [(module, name, exported[name]) for name in names]
@@ -50,7 +62,7 @@ def keep_old_names(exported: Mapping[str, Any]) -> None:
 
 def upgraded_state(kind: type, state: dict[str, Any]) -> dict[str, Any]:
     """A pickle's state as it is today. One that is not of version 1 comes back as it is."""
-    is_old = state.get("_format", "absent") is None or "_numbered_columns" in state
+    is_old = isinstance(state.get("_format"), _Stamp) or "_numbered_columns" in state
     if "_fitted" in state or not (is_old or hasattr(state.get("_schema"), "special")):
         return state
     return state_of(kind, _content(kind, state))
@@ -65,7 +77,7 @@ def file_kinds(estimators: Mapping[str, type], build: Callable[..., Any]) -> dic
         state = attributes | {f"_{name}": value for name, value in core.items()}
         return build(kind, **_content(kind, state) | {"parameters": parameters})
 
-    kinds = {f"rboost.{name}": Kind(vars, SimpleNamespace) for name in _RECORDS}
+    kinds = {f"rboost.{name}": Kind(vars, _OldRecord) for name in _RECORDS}
     return kinds | {
         name: Kind(vars, functools.partial(estimator, kind)) for name, kind in estimators.items()
     }
@@ -74,7 +86,8 @@ def file_kinds(estimators: Mapping[str, type], build: Callable[..., Any]) -> dic
 def _content(kind: type, state: dict[str, Any]) -> dict[str, Any]:
     """Each private attribute moves to its place in the content."""
     state, fit = dict(state), {}
-    state.pop("_format", None)
+    for name in ("_format", "_cache"):
+        state.pop(name, None)
     for name in ("_numbered_columns", "_schema"):
         if name in state:
             fit["schema"] = _schema(state.pop(name))

@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
+from .._interop import last_step
 from .._types import Array
 from .columns import factorize
 
@@ -22,27 +22,20 @@ def positions(labels: Any, classes: Array) -> Array:
     return indices[codes].reshape(np.shape(labels))
 
 
-def spread(columns: Any, own_classes: Any, classes: Array, fill: float = 0.0) -> Array:
+def spread(columns: Any, member_classes: Any, classes: Array, fill: float = 0.0) -> Array:
     """A column per class, from one per class that the member knows; the others hold `fill`."""
     columns = np.asarray(columns, dtype=np.float64)
-    if np.array_equal(own_classes, classes):
+    if np.array_equal(member_classes, classes):
         return np.asarray(columns)
     result = np.full((len(columns), len(classes)), fill)
-    result[:, positions(own_classes, classes)] = columns
+    result[:, positions(member_classes, classes)] = columns
     return result
 
 
 def scores_classes(model: Any) -> bool:
     """Whether it has a `decision_function` that scores the classes, and not pairs of them."""
-    is_pairwise = getattr(_innermost(model), "decision_function_shape", None) == "ovo"
+    is_pairwise = getattr(last_step(model), "decision_function_shape", None) == "ovo"
     return hasattr(model, "decision_function") and not (is_pairwise and len(model.classes_) > 2)
-
-
-def _innermost(model: Any) -> Any:
-    """The estimator that answers for a pipeline or a search."""
-    if isinstance(model, Pipeline):
-        return _innermost(model[-1])
-    return _innermost(model.best_estimator_) if hasattr(model, "best_estimator_") else model
 
 
 def class_scores(model: Any, X: Any) -> Array:

@@ -188,7 +188,9 @@ def _other_forms(column: Column, keys: list[Plain]) -> dict[Plain, int]:
         found = {key: code_of_text[text] for key in keys if (text := _spelled(key)) in code_of_text}
     if fractions := list(filter(_is_fraction, keys)):
         with np.errstate(over="ignore"):
-            rounded = {float(np.float32(own)): own for own in filter(_is_fraction, code_of)}
+            rounded = {
+                float(np.float32(category)): category for category in filter(_is_fraction, code_of)
+            }
             for key in fractions:
                 single = float(np.float32(key))
                 if single in rounded and single in (key, rounded[single]):
@@ -206,7 +208,9 @@ def _spelled(key: Plain) -> str:
 
 def _between(coded: Coded, column: Column) -> Array:
     """A position for each of an ordered column's levels, between those of its known neighbours."""
-    positions = np.array([column.code_of.get(value_key(own)[0], np.nan) for own in coded.levels])
+    positions = np.array(
+        [column.code_of.get(value_key(level)[0], np.nan) for level in coded.levels]
+    )
     known = np.flatnonzero(~np.isnan(positions))
     if not len(known) or (np.diff(positions[known]) < 0).any():
         return positions

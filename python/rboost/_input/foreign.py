@@ -57,6 +57,6 @@ def take(X: Any, rows: Array | None = None, columns: Array | None = None) -> Any
 def copy_input_tags(member: Any, tags: Any) -> Any:
     """An ensemble takes sparse input and NaN if its member does."""
     if hasattr(member, "__sklearn_tags__"):
-        own = get_tags(member).input_tags
-        tags.input_tags.sparse, tags.input_tags.allow_nan = own.sparse, own.allow_nan
+        accepted = get_tags(member).input_tags
+        tags.input_tags.sparse, tags.input_tags.allow_nan = accepted.sparse, accepted.allow_nan
     return tags

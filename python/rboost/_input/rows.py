@@ -10,7 +10,7 @@ from .foreign import take
 from .tables import is_record_batch
 
 
-def count_rows(X: Any) -> int:
+def num_samples(X: Any) -> int:
     if hasattr(X, "shape") and X.shape:
         return int(X.shape[0])
     return len(X if hasattr(X, "__len__") else indexable(X)[0])
@@ -33,7 +33,7 @@ def take_parameters(parameters: dict[str, Any], rows: Array, n_rows: int) -> dic
 
     def is_per_row(value: Any) -> bool:
         is_array = isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
-        return is_array and count_rows(value) == n_rows
+        return is_array and num_samples(value) == n_rows
 
     return {
         name: take_rows(value, rows) if is_per_row(value) else value

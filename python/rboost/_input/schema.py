@@ -60,7 +60,7 @@ class Column:
     def without_categories(self) -> Column:
         if not self.categories:
             return self
-        types = self.types or sorted("text" if own else "number" for own in self.holds_text)
+        types = self.types or sorted("text" if is_text else "number" for is_text in self.holds_text)
         return replace(self, categories=[], types=types)
 
 
@@ -100,7 +100,11 @@ class Schema:
     @property
     def learned_orders(self) -> list[Column]:
         """The columns whose categories stand in an order that is learned from the target."""
-        return [own for own in self.special if own.by_order and own.categories and not own.ordered]
+        return [
+            column
+            for column in self.special
+            if column.by_order and column.categories and not column.ordered
+        ]
 
     def uses(self, index: int) -> bool:
         if self.used is None:
@@ -116,6 +120,11 @@ class Schema:
             for column in self.special
         ]
         return replace(schema, special=special)
+
+    def attributes(self) -> dict[str, Any]:
+        """scikit-learn's fitted attributes about the features."""
+        names = {} if self.names is None else {"feature_names_in_": np.array(self.names, object)}
+        return {"n_features_in_": self.n_features, **names}
 
     def shown_names(self) -> list[str]:
         """The labels as text, or else x0, x1 and so on."""

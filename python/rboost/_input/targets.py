@@ -48,7 +48,7 @@ class Targets:
 def decode_labels(codes: Any, classes: Sequence[Array]) -> Array:
     """Labels from one array of codes per output: (rows,) for one output, else (rows, outputs)."""
     columns: list[Array] = [
-        own.take(own_codes) for own, own_codes in zip(classes, codes, strict=True)
+        labels.take(output_codes) for labels, output_codes in zip(classes, codes, strict=True)
     ]
     if len(columns) == 1:
         return columns[0]

@@ -37,12 +37,15 @@ def read_weights(weights: Any, count: int, name: str = "sample_weight") -> Array
     return floats
 
 
+def scaled(weights: Array | None) -> Array | None:
+    """Huge weights would overflow their sum."""
+    return None if weights is None else weights / weights.max()
+
+
 def class_factors(class_weight: Any, classes: Array, codes: Array, weights: Array | None) -> Array:
     """One output's weight per class, from a mapping of labels or from a "balanced" preset."""
     if isinstance(class_weight, str):
-        # Scaled first, so that the totals of huge weights stay finite.
-        scaled = None if weights is None else weights / weights.max()
-        totals = np.bincount(codes, scaled, len(classes))
+        totals = np.bincount(codes, scaled(weights), len(classes))
         present = totals > 0
         factors = np.ones(len(classes))
         factors[present] = totals.sum() / (present.sum() * totals[present])
@@ -76,7 +79,9 @@ def with_class_weight(weights: Array | None, class_weight: Any, targets: Targets
             f"of {targets.n_outputs} dicts."
         )
     product = np.ones(len(targets.values)) if weights is None else weights.copy()
-    for own, classes, codes in zip(per_output, targets.classes, targets.values.T, strict=True):
+    for output_weight, classes, codes in zip(
+        per_output, targets.classes, targets.values.T, strict=True
+    ):
         with np.errstate(over="ignore"):
-            product *= class_factors(own, classes, codes, weights)[codes]
+            product *= class_factors(output_weight, classes, codes, weights)[codes]
     return read_weights(product, len(product), "sample_weight times class_weight")

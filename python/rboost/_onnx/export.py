@@ -31,10 +31,10 @@ def to_onnx(fitted: Fitted, dtype: Any) -> onnx.ModelProto:
     if not classes:
         graph.step("Reshape", linked, graph.constant([-1, *row_shape]), into=prediction)
     start = 0
-    for labels, label_name, shares_name in outputs:
+    for labels, label_name, proba_name in outputs:
         bounds = [graph.constant([bound]) for bound in (start, start + len(labels))]
-        shares = graph.step("Slice", linked, *bounds, graph.constant([1]), into=shares_name)
-        likeliest = graph.step("ArgMax", shares, axis=1, keepdims=0)
+        proba = graph.step("Slice", linked, *bounds, graph.constant([1]), into=proba_name)
+        likeliest = graph.step("ArgMax", proba, axis=1, keepdims=0)
         graph.step("Gather", graph.constant(labels), likeliest, into=label_name)
         start += len(labels)
     return graph.proto
@@ -43,11 +43,11 @@ def to_onnx(fitted: Fitted, dtype: Any) -> onnx.ModelProto:
 def _class_outputs(graph: Graph, classes: Sequence[Array]) -> list[tuple[Array, str, str]]:
     """Per output of a classifier: its labels, and the names of its two results."""
     outputs = []
-    for index, own in enumerate(classes):
-        labels, suffix = _label_tensor(own), f"_{index}" if len(classes) > 1 else ""
+    for index, output_classes in enumerate(classes):
+        labels, suffix = _label_tensor(output_classes), f"_{index}" if len(classes) > 1 else ""
         label_name = graph.output(f"label{suffix}", labels.dtype, [])
-        shares_name = graph.output(f"probabilities{suffix}", np.float64, [len(labels)])
-        outputs.append((labels, label_name, shares_name))
+        proba_name = graph.output(f"probabilities{suffix}", np.float64, [len(labels)])
+        outputs.append((labels, label_name, proba_name))
     return outputs
 
 
@@ -70,8 +70,8 @@ def _add_link(graph: Graph, model: Model, scores: str) -> str:
     if model.link_kind == "logistic":
         # The softmax of (0, score) keeps tiny probabilities, which onnxruntime's Sigmoid rounds.
         scores = graph.step("Pad", scores, graph.constant([0, 1, 0, 0]))
-    shares = graph.step("Softmax", scores, axis=1)
+    proba = graph.step("Softmax", scores, axis=1)
     if not model.smoothing:
-        return shares
-    shares = graph.step("Mul", shares, graph.constant(1 - model.smoothing))
-    return graph.step("Add", shares, graph.constant(model.smoothing / max(2, model.n_outputs)))
+        return proba
+    proba = graph.step("Mul", proba, graph.constant(1 - model.smoothing))
+    return graph.step("Add", proba, graph.constant(model.smoothing / max(2, model.n_outputs)))

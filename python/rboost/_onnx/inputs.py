@@ -28,7 +28,7 @@ def add_inputs(graph: Graph, schema: Schema, dtype: np.dtype[Any]) -> tuple[str,
         return given if dtype == np.float64 else graph.step("Cast", given, to=TensorProto.DOUBLE)
 
     places = np.arange(schema.n_features)
-    if any(own.dtype == object for own in keys.values()):
+    if any(column_keys.dtype == object for column_keys in keys.values()):
         parts = []
         for index, name in enumerate(names):
             is_text = index in keys and keys[index].dtype == object
@@ -40,9 +40,9 @@ def add_inputs(graph: Graph, schema: Schema, dtype: np.dtype[Any]) -> tuple[str,
         # The codes go after the last column, which spares cutting the matrix into pieces.
         parts = [numbers("X", schema.n_features)]
         places[list(keys)] = schema.n_features + np.arange(len(keys))
-        for index, own in keys.items():
+        for index, column_keys in keys.items():
             given = graph.step("Gather", parts[0], graph.constant([index]), axis=1)
-            parts.append(_codes(graph, given, own, columns[index].by_order))
+            parts.append(_codes(graph, given, column_keys, columns[index].by_order))
     return parts[0] if len(parts) == 1 else graph.step("Concat", *parts, axis=1), places
 
 

@@ -55,8 +55,8 @@ def add_scores(graph: Graph, model: Model, matrix: str, places: Array) -> str:
     constant = np.zeros(model.n_outputs)
     for root in nodes.roots[nodes.left[nodes.roots] == _LEAF]:
         # Onnxruntime reads the wrong leaf for a tree without a split, so those join the base.
-        own = slice(*nodes.value_starts[[root, root + 1]])
-        constant[nodes.targets[own]] += nodes.values[own]
+        entries = slice(*nodes.value_starts[[root, root + 1]])
+        constant[nodes.targets[entries]] += nodes.values[entries]
 
     needed = _layers_needed(nodes)
     graph.reserve(_size(nodes, needed, places), "Use fewer or smaller trees.")
@@ -168,7 +168,9 @@ def _layers(nodes: _Nodes, needed: Array, places: Array) -> Iterator[dict[str, A
     number = np.zeros(len(is_leaf), np.int64)
     n_splits, n_leaves = 0, 1
     for layer in range(needed[roots].max()):
-        roots, splits, leaves = (own[needed[own] > layer] for own in (roots, splits, leaves))
+        roots, splits, leaves = (
+            numbers[needed[numbers] > layer] for numbers in (roots, splits, leaves)
+        )
         number[splits] = n_splits + np.arange(len(splits))
         number[leaves] = n_leaves + np.arange(len(leaves))
         n_splits, n_leaves = n_splits + len(splits), n_leaves + len(leaves)

@@ -17,8 +17,8 @@ from .members import (
 )
 from .spec import (
     CLASS_CRITERIA,
+    TREE_CONSTRAINTS,
     TREE_PARAMS,
-    TREE_RULES,
     VALUE_CRITERIA,
     TreeSpec,
     current_criterion,
@@ -28,8 +28,8 @@ from .view import Tree
 __all__ = [
     "CLASS_CRITERIA",
     "TREES",
+    "TREE_CONSTRAINTS",
     "TREE_PARAMS",
-    "TREE_RULES",
     "VALUE_CRITERIA",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",

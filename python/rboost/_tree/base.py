@@ -16,7 +16,7 @@ from .._input import Schema, cross_fitted, read_training_features, read_weights,
 from .._parameters import one_of
 from .._runtime import draw_seed, thread_count
 from .._types import Array
-from .spec import TREE_RULES, TreeSpec
+from .spec import TREE_CONSTRAINTS, TreeSpec
 from .view import Tree
 
 
@@ -28,7 +28,11 @@ class FittedTree(Fitted):
 
 
 class SingleTree(MultiOutputMixin, TreeModel):
-    _rules: ClassVar = {**TreeModel._rules, **TREE_RULES, "splitter": one_of("best", "random")}
+    _constraints: ClassVar = {
+        **TreeModel._constraints,
+        **TREE_CONSTRAINTS,
+        "splitter": one_of("best", "random"),
+    }
     _fitted_format: ClassVar = FITTED.extended(FittedTree)
 
     _fitted: FittedTree

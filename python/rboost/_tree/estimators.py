@@ -8,8 +8,8 @@ import sklearn.tree
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.metadata_routing import UNUSED
 
+from .._base import LogProbaMixin
 from .._docstrings import CLASS_CRITERION, VALUE_CRITERION, document_parameters
-from .._fitted import log_shares
 from .._input import read_features
 from .._parameters import NONE, instance_of, one_of
 from .._runtime import RandomState
@@ -19,7 +19,7 @@ from .spec import CLASS_CRITERIA, VALUE_CRITERIA, current_criterion
 
 
 @document_parameters(criterion=CLASS_CRITERION)
-class DecisionTreeClassifier(ClassifierMixin, SingleTree):
+class DecisionTreeClassifier(LogProbaMixin, ClassifierMixin, SingleTree):
     """A classification tree whose every split is the best of all thresholds.
 
     {parameters}
@@ -35,8 +35,8 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
         Only if the columns of X were named by strings.
     """
 
-    _rules: ClassVar = {
-        **SingleTree._rules,
+    _constraints: ClassVar = {
+        **SingleTree._constraints,
         "criterion": CLASS_CRITERIA,
         "class_weight": NONE | one_of("balanced") | instance_of(dict, list),
     }
@@ -69,12 +69,8 @@ class DecisionTreeClassifier(ClassifierMixin, SingleTree):
         return self._fitted.predict_labels(X, self.n_jobs, check_input)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
-        """The class shares in each row's leaf; a list of arrays for several outputs."""
+        """The class frequencies in each row's leaf; a list of arrays for several outputs."""
         return self._fitted.predict_proba(X, self.n_jobs, check_input)
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
-        return log_shares(self.predict_proba(X))
 
     @override
     def __sklearn_tags__(self) -> Any:
@@ -98,7 +94,7 @@ class DecisionTreeRegressor(RegressorMixin, SingleTree):
         Only if the columns of X were named by strings.
     """
 
-    _rules: ClassVar = {**SingleTree._rules, "criterion": VALUE_CRITERIA}
+    _constraints: ClassVar = {**SingleTree._constraints, "criterion": VALUE_CRITERIA}
 
     def __init__(
         self,

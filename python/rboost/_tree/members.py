@@ -62,7 +62,7 @@ def _as_our_tree(estimator: Any) -> SingleTree | None:
         is_default = name in defaults and _is_same(value, defaults[name])
         if is_default and name == "categorical_features":
             continue
-        if name in ours._rules and ours._rules[name].allows(value):
+        if name in ours._constraints and ours._constraints[name].allows(value):
             setattr(tree, name, value)
         elif not is_default:
             return None
@@ -109,10 +109,10 @@ def fitted_member(
 def seeded_clone(estimator: Any, seed: int, member: int) -> Any:
     """An unfitted copy of a foreign member, with every `random_state` in it set from the seed."""
     copy = clone(estimator)
-    own_seed = member_seed(seed, member)
+    clone_seed = member_seed(seed, member)
     names = sorted(name for name in copy.get_params() if name.split("__")[-1] == "random_state")
     if names:
-        copy.set_params(**{name: member_seed(own_seed, n) for n, name in enumerate(names)})
+        copy.set_params(**{name: member_seed(clone_seed, n) for n, name in enumerate(names)})
     return copy
 
 

@@ -11,17 +11,17 @@ from .._core import Dataset, TreeSettings
 from .._errors import warn_user
 from .._files.fields import GIVEN, TEXT, Record
 from .._input import Matrix, Schema, Targets
-from .._parameters import ARRAY, NONE, Rule, integer, is_integer, number, one_of, share
+from .._parameters import ARRAY, NONE, Constraint, fraction, integer, is_integer, number, one_of
 
 CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
 VALUE_CRITERIA = one_of("squared_error", "absolute_error", "poisson")
 
-TREE_RULES: dict[str, Rule] = {
+TREE_CONSTRAINTS: dict[str, Constraint] = {
     "max_depth": NONE | integer(1),
-    "min_samples_split": integer(2) | share("(]"),
-    "min_samples_leaf": integer(1) | share("()"),
+    "min_samples_split": integer(2) | fraction("(]"),
+    "min_samples_leaf": integer(1) | fraction("()"),
     "min_weight_fraction_leaf": number(0.0, 0.5, "[]"),
-    "max_features": NONE | one_of("sqrt", "log2") | integer(1) | share("(]"),
+    "max_features": NONE | one_of("sqrt", "log2") | integer(1) | fraction("(]"),
     "max_leaf_nodes": NONE | integer(2),
     "min_impurity_decrease": number(0.0),
     "ccp_alpha": number(0.0),
@@ -46,7 +46,7 @@ def current_criterion(criterion: str) -> str:
 
 @dataclass(frozen=True)
 class TreeSpec:
-    """The parameters of a decision tree as the user gave them, already checked by their rules."""
+    """The parameters of a decision tree as the user gave them, already checked."""
 
     criterion: str
     splitter: str = "best"
@@ -169,10 +169,10 @@ def _limit(count: int | None) -> int | None:
     return None if count is None else min(int(count), _LARGEST_COUNT)
 
 
-def _row_count(count_or_share: float, n_rows: int) -> int:
-    if is_integer(count_or_share):
-        return min(int(count_or_share), n_rows + 1)
-    return math.ceil(count_or_share * n_rows)
+def _row_count(count_or_fraction: float, n_rows: int) -> int:
+    if is_integer(count_or_fraction):
+        return min(int(count_or_fraction), n_rows + 1)
+    return math.ceil(count_or_fraction * n_rows)
 
 
 def _check_counts(targets: Targets) -> None:

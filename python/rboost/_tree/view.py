@@ -36,7 +36,7 @@ class Tree:
         1 where missing values and unseen categories go left.
     impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
-        The class shares, or the prediction. It is made on first use, as it can dwarf the tree.
+        The class frequencies, or the prediction. It is made on first use, as it can dwarf the tree.
     """
 
     def __init__(self, model: Model, schema: Schema, classes: Sequence[Array]) -> None:
@@ -62,7 +62,9 @@ class Tree:
         self.node_count, self.n_outputs = len(is_leaf), len(classes) or model.n_outputs
         self.max_n_classes = max(map(len, classes), default=1)
         self.capacity = self.node_count
-        self.n_classes = _frozen([len(own) for own in classes] or [1] * self.n_outputs, np.intp)
+        self.n_classes = _frozen(
+            [len(labels) for labels in classes] or [1] * self.n_outputs, np.intp
+        )
         self.n_features = schema.n_features
         self.n_leaves = int(is_leaf.sum())
         self.max_depth = int(arrays["depth"].max())
@@ -77,9 +79,9 @@ class Tree:
 
     def leaf_value(self, leaf: int) -> Array:
         """`value[leaf]`, without a pass over the tree."""
-        own = slice(*self._arrays["output_starts"][leaf : leaf + 2])
+        entries = slice(*self._arrays["output_starts"][leaf : leaf + 2])
         row = np.zeros((1, self._model.n_outputs))
-        row[0, self._arrays["output_columns"][own]] = self._arrays["outputs"][own]
+        row[0, self._arrays["output_columns"][entries]] = self._arrays["outputs"][entries]
         value: Array = self._shaped(row)[0]
         return value
 
@@ -107,7 +109,7 @@ class Tree:
         return self._arrays["depth"].astype(np.int64) + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
-        """The weighted decrease in impurity per feature: as shares, or per unit of weight."""
+        """The weighted decrease in impurity per feature: as fractions, or per unit of weight."""
         if normalize:
             return self._model.importances(1)
         splits = np.flatnonzero(self.children_left != LEAF)

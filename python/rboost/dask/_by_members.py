@@ -13,7 +13,7 @@ from .._bagging.any_member import fit_foreign
 from .._core import Dataset, Model
 from .._input import Matrix
 from .._runtime import Progress, thread_count
-from ._parcel import Parcel
+from ._broadcast import Broadcast
 from ._run import Call, Run, cut
 from ._task import worker_threads
 
@@ -34,12 +34,12 @@ def fit_by_members(run: Run, fit: BagFit, X: Any, y: Any, sample_weight: Any) ->
 def _calls(run: Run, function: Callable[..., Any], job: Any, batch: Batch) -> list[Call]:
     n_tasks = _TASKS_PER_THREAD * max(1, sum(run.threads().values()))
     ranges = cut(batch.start, batch.stop, n_tasks)
-    parcel = run.send(job) if ranges else None
-    return [Call(function, (parcel, members), len(members)) for members in ranges]
+    broadcast = run.send(job) if ranges else None
+    return [Call(function, (broadcast, members), len(members)) for members in ranges]
 
 
-def _grow(parcel: Parcel, trees: range) -> Model:
-    plan, dataset = parcel.open(_ranked)
+def _grow(broadcast: Broadcast, trees: range) -> Model:
+    plan, dataset = broadcast.open(_ranked)
     return grow_trees(plan, dataset, trees)
 
 
@@ -63,11 +63,11 @@ def _foreign_members(
     return chain.from_iterable(run.side_by_side(_calls(run, _fit_foreign, job, batch)))
 
 
-def _fit_foreign(parcel: Parcel, numbers: range) -> list[Any]:
-    template, batch, X, y, params, config = parcel.open()
-    own, members = replace(batch, start=numbers.start, stop=numbers.stop), []
+def _fit_foreign(broadcast: Broadcast, numbers: range) -> list[Any]:
+    template, batch, X, y, params, config = broadcast.open()
+    part, members = replace(batch, start=numbers.start, stop=numbers.stop), []
     with config_context(**config), Progress(0, len(numbers), "") as progress:
-        for member in foreign.fit_members(template, own, X, y, params, 1):
+        for member in foreign.fit_members(template, part, X, y, params, 1):
             members.append(member)
             progress(len(members))
     return members

@@ -8,7 +8,7 @@ from distributed import Client, get_client
 from .._bagging import Bag, BagFit
 from .._parameters import NONE, has_methods, integer
 from ._by_members import fit_by_members
-from ._by_shares import fit_by_shares
+from ._by_shards import fit_by_shards
 from ._on_one_worker import fit_on_one_worker
 from ._partitions import Partitions
 from ._run import Run
@@ -36,8 +36,8 @@ def fit[Model](
     client : distributed.Client, optional
         By default, the current one.
     n_shares : int, optional
-        For partitioned data: into how many random shares the rows are dealt. Each tree sees one.
-        By default, the fewest that fit in the workers' memory. One share gives the model of a
+        For partitioned data: into how many random shards the rows are dealt. Each tree sees one.
+        By default, the fewest that fit in the workers' memory. One shard gives the model of a
         local fit.
     **fit_params
         Further arguments of `model.fit`. A fit that has any runs on one worker.
@@ -52,7 +52,7 @@ def fit[Model](
         bag_fit = _of_trees(model, bag_fit, fit_params)
         partitions = Partitions(X, y, sample_weight)
         with Run(_usable(client), model) as run:
-            fit_by_shares(run, bag_fit, partitions, n_shares)
+            fit_by_shards(run, bag_fit, partitions, n_shares)
         return model
 
     if n_shares is not None:

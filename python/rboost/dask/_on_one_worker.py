@@ -9,7 +9,7 @@ from sklearn import config_context, get_config
 from .._base import TreeModel
 from .._parameters import is_integer
 from .._runtime import draw_seed
-from ._parcel import Parcel
+from ._broadcast import Broadcast
 from ._run import Call, Run
 
 
@@ -19,16 +19,16 @@ def fit_on_one_worker(run: Run, model: Any, X: Any, y: Any, params: dict[str, An
         model._check_parameters()
         if not (getattr(model, "warm_start", False) and model.__sklearn_is_fitted__()):
             sent = with_seed(model, draw_seed(model.random_state))
-    parcel = run.send((sent, X, y, params, get_config()))
+    broadcast = run.send((sent, X, y, params, get_config()))
     n_rounds: Any = getattr(model, "n_estimators", None)
     units, unit = (n_rounds, "round") if is_integer(n_rounds) else (1, "model")
     with run.progress(units, unit) as progress:
-        [fitted] = run.one_per_worker(deque([Call(_fit, (parcel,), units)]), progress)
+        [fitted] = run.one_per_worker(deque([Call(_fit, (broadcast,), units)]), progress)
     adopt(model, fitted)
 
 
-def _fit(parcel: Parcel) -> Any:
-    model, X, y, params, config = parcel.open()
+def _fit(broadcast: Broadcast) -> Any:
+    model, X, y, params, config = broadcast.open()
     with config_context(**config):
         model.fit(X, y, **params)
     return model

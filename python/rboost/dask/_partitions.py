@@ -41,7 +41,9 @@ class Partitions:
         self._graph: dict[Any, Any] = {}
         for collection in collections:
             self._graph.update(collection.__dask_graph__())
-        self._keys = list(zip(*(flatten(own.__dask_keys__()) for own in collections), strict=True))
+        self._keys = list(
+            zip(*(flatten(data.__dask_keys__()) for data in collections), strict=True)
+        )
 
     def __len__(self) -> int:
         return len(self._keys)

@@ -8,17 +8,16 @@ from typing import Any
 import dask
 import dask.array as da
 import numpy as np
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import TreeModel
 from .._input import decode_labels
+from .._interop import last_step
 from .._types import Array
-from ._parcel import Parcel, pack
+from ._broadcast import Broadcast, pack
 from ._partitions import by_rows
 from ._run import new_name
-from ._task import hosted
+from ._task import task_context
 
 
 def predict(model: Any, X: Any) -> Any:
@@ -47,12 +46,12 @@ def predict_proba(model: Any, X: Any) -> Any:
     empty = np.empty((0, edges[-1]))
     if len(classes) == 1:
         return _lazily(model, "predict_proba", X, empty, classes[0])
-    shares = _lazily(model, "predict_proba", X, empty, None)
-    if isinstance(shares, da.Array):
-        return [shares[:, start:stop] for start, stop in pairwise(edges)]
+    proba = _lazily(model, "predict_proba", X, empty, None)
+    if isinstance(proba, da.Array):
+        return [proba[:, start:stop] for start, stop in pairwise(edges)]
     return [
-        shares[list(range(start, stop))].rename(columns=dict(enumerate(own.tolist(), start)))
-        for own, (start, stop) in zip(classes, pairwise(edges), strict=True)
+        proba[list(range(start, stop))].rename(columns=dict(enumerate(labels.tolist(), start)))
+        for labels, (start, stop) in zip(classes, pairwise(edges), strict=True)
     ]
 
 
@@ -67,7 +66,7 @@ def _classes(model: Any, method: str) -> list[Array]:
 
 def _count_outputs(model: Any, X: Any) -> int:
     """The columns of `model.predict`, which Dask must know before it reads any row."""
-    last = _last_step(model)
+    last = last_step(model)
     if isinstance(last, TreeModel) or hasattr(last, "n_outputs_"):
         return int(getattr(last, "n_outputs_", 1))
     # Most other estimators do not say, so they are shown made-up rows, which they may refuse.
@@ -80,25 +79,16 @@ def _count_outputs(model: Any, X: Any) -> int:
     return 1
 
 
-def _last_step(model: Any) -> Any:
-    """The estimator that answers for a pipeline, a search or a frozen model."""
-    if isinstance(model, FrozenEstimator):
-        return _last_step(model.estimator)
-    if isinstance(model, Pipeline):
-        return _last_step(model[-1])
-    return _last_step(model.best_estimator_) if hasattr(model, "best_estimator_") else model
-
-
 def _lazily(model: Any, method: str, X: Any, empty: Array, columns: Array | None) -> Any:
     """`empty` is the answer for no rows, which gives the result its type and width."""
     X = by_rows(X)
     # As a key of its own in the graph, the model travels to each worker once.
-    parcel = dask.delayed(Parcel(pack(model)), name=new_name("model"), traverse=False)
+    broadcast = dask.delayed(Broadcast(pack(model)), name=new_name("model"), traverse=False)
     if isinstance(X, da.Array):
         return da.blockwise(
             _answer,
             "ik"[: empty.ndim],
-            *(X, "ij", parcel, None, method, None),
+            *(X, "ij", broadcast, None, method, None),
             new_axes={"k": empty.shape[1]} if empty.ndim == 2 else None,
             concatenate=True,
             meta=empty,
@@ -108,31 +98,31 @@ def _lazily(model: Any, method: str, X: Any, empty: Array, columns: Array | None
     dtype = _frame_dtype(_classes(model, method) if method == "predict" else [], empty)
     meta = _labelled(empty, X._meta.index, columns, dtype)
     return X.map_partitions(
-        _labelled_answer, parcel, method, meta=meta, empty=empty, names=columns, dtype=dtype
+        _labelled_answer, broadcast, method, meta=meta, empty=empty, names=columns, dtype=dtype
     )
 
 
 def _frame_dtype(classes: list[Array], empty: Array) -> Any:
     # Parquet takes its types from the empty frame, where `object` says nothing.
-    if classes and all(isinstance(label, str) for own in classes for label in own):
+    if classes and all(isinstance(label, str) for labels in classes for label in labels):
         return "str"
     return object if empty.dtype.kind in "OSU" else empty.dtype
 
 
-def _answer(X: Any, parcel: Parcel, method: str, empty: Array) -> Array:
+def _answer(X: Any, broadcast: Broadcast, method: str, empty: Array) -> Array:
     if X.shape[0] == 0:
         return empty
     # Dask runs as many partitions at once as the worker has threads.
-    with hosted(1):
-        answer = getattr(parcel.open(), method)(X)
+    with task_context(1):
+        answer = getattr(broadcast.open(), method)(X)
     answer = np.hstack(answer) if isinstance(answer, list) else answer
     return np.asarray(answer, empty.dtype).reshape(X.shape[0], *empty.shape[1:])
 
 
 def _labelled_answer(
-    X: Any, parcel: Parcel, method: str, empty: Array, names: Any, dtype: Any
+    X: Any, broadcast: Broadcast, method: str, empty: Array, names: Any, dtype: Any
 ) -> Any:
-    return _labelled(_answer(X, parcel, method, empty), X.index, names, dtype)
+    return _labelled(_answer(X, broadcast, method, empty), X.index, names, dtype)
 
 
 def _labelled(values: Array, index: Any, columns: Array | None, dtype: Any) -> Any:

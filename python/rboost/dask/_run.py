@@ -16,7 +16,7 @@ from distributed import Client, Future
 
 from .._errors import warn_user
 from .._runtime import Progress
-from ._parcel import Parcel, pack, unpack
+from ._broadcast import Broadcast, pack, unpack
 from ._task import PROGRESS_TOPIC, run_alone, run_beside_others
 
 _POLL_SECONDS = 0.1
@@ -43,7 +43,7 @@ class _Running:
 
 
 @dataclass
-class _Tally:
+class _Tracker:
     """The tasks of one step: those running, and the units of those finished."""
 
     running: dict[Any, _Running] = field(default_factory=dict)
@@ -121,25 +121,25 @@ class Run:
         return futures
 
     def send(self, value: Any) -> Future:
-        """A `Parcel` of the value. Unlike scattered data, it outlives the workers that hold it."""
+        """A `Broadcast` of the value. Unlike scattered data, it outlives the workers with it."""
         key = new_name("data")
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self.submit({key: DataNode(key, Parcel(pack(value)))}, [key])[0]
+            return self.submit({key: DataNode(key, Broadcast(pack(value)))}, [key])[0]
 
     def gather(self, futures: Sequence[Future], unit: str) -> list[Any]:
         """The results of ordinary tasks."""
-        tally = _Tally()
+        tracker = _Tracker()
         for position, future in enumerate(futures):
-            tally.watch(_Running(position, future, 1))
+            tracker.watch(_Running(position, future, 1))
         with self.progress(len(futures), unit) as progress:
-            results = dict(tally.next_result(progress) for _ in futures)
+            results = dict(tracker.next_result(progress) for _ in futures)
         return [results[position] for position in range(len(futures))]
 
     def side_by_side(
         self, calls: Sequence[Call], progress: Callable[[int], None] = lambda done: None
     ) -> Iterator[Any]:
         """The calls' results in order. The calls that a worker runs at once share its threads."""
-        tally, threads = _Tally(), self.threads()
+        tracker, threads = _Tracker(), self.threads()
         name = new_name("grow")
 
         def task(position: int, n_threads: int) -> dict[str, Task]:
@@ -148,24 +148,26 @@ class Run:
             return {key: Task(key, run_beside_others, n_threads, call.function, *call.arguments)}
 
         if len(calls) > _QUEUED_FROM * sum(threads.values()):
-            graph = {key: own for n in range(len(calls)) for key, own in task(n, 1).items()}
+            graph = {key: work for n in range(len(calls)) for key, work in task(n, 1).items()}
             futures = self.submit(graph, list(graph))
         else:
-            slots = sorted((n / own, worker) for worker, own in threads.items() for n in range(own))
+            slots = sorted(
+                (n / count, worker) for worker, count in threads.items() for n in range(count)
+            )
             workers = [worker for _, worker in islice(cycle(slots), len(calls))]
-            sharers, futures = Counter(workers), []
+            n_calls_on, futures = Counter(workers), []
             for position, worker in enumerate(workers):
-                graph = task(position, max(1, threads[worker] // sharers[worker]))
+                graph = task(position, max(1, threads[worker] // n_calls_on[worker]))
                 futures += self.submit(graph, list(graph), worker)
-        # Only the tally may keep a future, so that a worker drops each result once it is fetched.
+        # Only the tracker may keep a future, so that a worker drops each result once it is fetched.
         while futures:
             position = len(futures) - 1
-            tally.watch(_Running(position, futures.pop(), calls[position].units))
+            tracker.watch(_Running(position, futures.pop(), calls[position].units))
 
         arrived: dict[int, Any] = {}
         for wanted in range(len(calls)):
             while wanted not in arrived:
-                position, packed = tally.next_result(progress)
+                position, packed = tracker.next_result(progress)
                 arrived[position] = _opened(packed)
             yield arrived.pop(wanted)
 
@@ -177,16 +179,16 @@ class Run:
         Calls leave the deque as they start, which frees their arguments once they finish. They
         wait here and not on a worker, which would fetch the arguments of all of them at once.
         """
-        tally, n_calls = _Tally(), len(calls)
+        tracker, n_calls = _Tracker(), len(calls)
         results: dict[int, Any] = {}
         while len(results) < n_calls:
             threads = self.threads()
-            busy = {task.worker for task in tally.running.values()}
+            busy = {task.worker for task in tracker.running.values()}
             free: list[Any] = sorted(set(threads) - busy, key=threads.__getitem__, reverse=True)
             # With no worker yet, one task tells an adaptive cluster to start some.
             for worker in (free if threads or busy else [None])[: len(calls)]:
-                tally.watch(self._start_alone(n_calls - len(calls), calls.popleft(), worker))
-            position, packed = tally.next_result(progress)
+                tracker.watch(self._start_alone(n_calls - len(calls), calls.popleft(), worker))
+            position, packed = tracker.next_result(progress)
             results[position] = _opened(packed)
         return [results[position] for position in range(n_calls)]
 

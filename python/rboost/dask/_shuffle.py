@@ -1,4 +1,4 @@
-"""The second pass over partitioned data, which encodes its rows and deals them into shares."""
+"""The second pass over partitioned data, which encodes its rows and deals them into shards."""
 
 import operator
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from .._input import Matrix, Schema, as_array_or_csr, read_features
 from .._types import Array
 from ._partitions import Partitions
 from ._run import Run, new_name
-from ._survey import Reader, strata
+from ._summary import Reader, strata
 
 
 class Piece(NamedTuple):
@@ -30,32 +30,32 @@ class Piece(NamedTuple):
 
 
 def shuffle(
-    run: Run, partitions: Partitions, reader: Reader, counts: Array, n_shares: int, seed: int
+    run: Run, partitions: Partitions, reader: Reader, counts: Array, n_shards: int, seed: int
 ) -> list[list[Future]]:
-    """For each share, its piece of each partition that has rows.
+    """For each shard, its piece of each partition that has rows.
 
     The rows are dealt like cards, class after class and in random order within a partition, so
-    however they were sorted, no two shares differ by more than a row in any class or in size.
+    however they were sorted, no two shards differ by more than a row in any class or in size.
     """
     by_class = counts.T.ravel()
     dealt_before = (by_class.cumsum() - by_class).reshape(counts.T.shape).T
     deals = [
-        partial(_deal, reader, n_shares, (seed, index), own)
-        for index, own in enumerate(dealt_before)
+        partial(_deal, reader, n_shards, (seed, index), offsets)
+        for index, offsets in enumerate(dealt_before)
     ]
     graph, dealt = partitions.mapped("deal", deals)
     name, filled = new_name("piece"), np.flatnonzero(counts.any(axis=1)).tolist()
-    keys = [[(name, share, index) for index in filled] for share in range(n_shares)]
-    for own in keys:
-        for key in own:
-            _, share, index = key
-            graph[key] = Task(key, operator.getitem, TaskRef(dealt[index]), share)
-    return [list(own) for own in run.submit(graph, keys)]
+    keys = [[(name, shard, index) for index in filled] for shard in range(n_shards)]
+    for shard_keys in keys:
+        for key in shard_keys:
+            _, shard, index = key
+            graph[key] = Task(key, operator.getitem, TaskRef(dealt[index]), shard)
+    return [list(futures) for futures in run.submit(graph, keys)]
 
 
 def _deal(
     reader: Reader,
-    n_shares: int,
+    n_shards: int,
     seed: tuple[int, int],
     dealt_before: Array,
     X: Any,
@@ -64,7 +64,7 @@ def _deal(
 ) -> list[Piece]:
     matrix, _, targets, weights = reader.read(X, y, weights)
     whole = Piece(as_array_or_csr(matrix), targets.values, weights)
-    if n_shares == 1:
+    if n_shards == 1:
         return [whole]
 
     groups = strata(targets)
@@ -72,14 +72,14 @@ def _deal(
     order = order[groups[order].argsort(kind="stable")]
     sizes = np.bincount(groups, minlength=len(dealt_before))
     turns = np.arange(len(order)) + np.repeat(dealt_before - (sizes.cumsum() - sizes), sizes)
-    shares = np.empty(len(order), np.intp)
-    shares[order] = turns % n_shares
-    ends = np.bincount(shares, minlength=n_shares).cumsum()
-    return [whole.take(rows) for rows in np.split(shares.argsort(kind="stable"), ends[:-1])]
+    shards = np.empty(len(order), np.intp)
+    shards[order] = turns % n_shards
+    ends = np.bincount(shards, minlength=n_shards).cumsum()
+    return [whole.take(rows) for rows in np.split(shards.argsort(kind="stable"), ends[:-1])]
 
 
 def joined(pieces: Sequence[Piece]) -> tuple[Matrix, Array, Array | None]:
-    """A share's matrix, target values and weights."""
+    """A shard's matrix, target values and weights."""
     blocks, targets, weights = zip(*pieces, strict=True)
     if any(map(sparse.issparse, blocks)):
         rows = sparse.vstack([sparse.csr_array(block) for block in blocks], format="csr")

@@ -9,9 +9,9 @@ from typing import Any
 
 from distributed import Reschedule, get_worker
 
-from .._runtime import HOST, Host
+from .._runtime import TASK_CONTEXT, TaskContext
 from .._types import Array
-from ._parcel import pack
+from ._broadcast import pack
 
 PROGRESS_TOPIC = "rboost-progress"
 
@@ -24,12 +24,14 @@ def worker_threads() -> int:
 
 
 @contextmanager
-def hosted(n_threads: int, report: Callable[[float], None] = lambda done: None) -> Iterator[None]:
-    token = HOST.set(Host(n_threads, report))
+def task_context(
+    n_threads: int, report: Callable[[float], None] = lambda done: None
+) -> Iterator[None]:
+    token = TASK_CONTEXT.set(TaskContext(n_threads, report))
     try:
         yield
     finally:
-        HOST.reset(token)
+        TASK_CONTEXT.reset(token)
 
 
 def run_beside_others(n_threads: int, function: Callable[..., Any], *arguments: Any) -> Array:
@@ -60,5 +62,5 @@ def _run(n_threads: int, function: Callable[..., Any], arguments: tuple[Any, ...
             worker.log_event(PROGRESS_TOPIC, {"task": key, "done": done})
 
     report(0.0)
-    with hosted(n_threads, report):
+    with task_context(n_threads, report):
         return function(*arguments)

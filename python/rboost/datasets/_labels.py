@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import check_argument
 from .._input import read_labels
-from .._input.rows import count_rows, take_rows
+from .._input.rows import num_samples, take_rows
 from .._parameters import NONE, integer, number
 from .._runtime import RandomState
 from .._types import Array
@@ -99,7 +99,7 @@ def balanced_sample(
         The drawn rows, in containers of the kinds given.
     """
     check_argument("n_per_class", n_per_class, NONE | integer(1))
-    classes, codes = _code(y, count_rows(X))
+    classes, codes = _code(y, num_samples(X))
     counts = np.bincount(codes)
     size = n_per_class or int(counts.min())
     if size > counts.min():

@@ -24,9 +24,9 @@ class Aggregation:
     labels : ndarray of shape (n_items,)
         Each item's likeliest class; in a tie, the first of the tied classes.
     probabilities : ndarray of shape (n_items, n_classes)
-        For `method="majority"`, the shares of the votes.
+        For `method="majority"`, the fractions of the votes.
     agreement : ndarray of shape (n_items,)
-        The share of the item's votes that name its label.
+        The fraction of the item's votes that name its label.
     tied : ndarray of shape (n_items,)
         Whether another class is as likely as the item's label.
     n_votes : ndarray of shape (n_items,)
@@ -36,7 +36,7 @@ class Aggregation:
     annotators : ndarray of shape (n_annotators,)
         The annotators who gave at least one label.
     accuracy : ndarray of shape (n_annotators,)
-        The share of the annotator's votes that name the item's label, over the items that
+        The fraction of the annotator's votes that name the item's label, over the items that
         someone else labelled too; NaN if there are none. Tied classes share the credit.
     n_checked : ndarray of shape (n_annotators,)
         The number of items behind `accuracy`.
@@ -57,7 +57,7 @@ class Aggregation:
 
     @cached_property
     def confusion(self) -> NDArray[np.float64]:
-        """`confusion[a, t, g]`: the share of class t's items to which annotator a gave class g.
+        """`confusion[a, t, g]`: the fraction of class t's items to which annotator a gave class g.
 
         It covers the same items as `accuracy`. The row of a class that the annotator never met
         there is NaN. It is built on first use, since it grows with the square of the classes.
@@ -66,7 +66,7 @@ class Aggregation:
         check_cells(len(self.annotators) * n_classes**2, n_classes)
         counts = np.zeros((len(self.annotators), n_classes, n_classes))
         counts[self._votes.answer_annotator, :, self._votes.answer_label] = self._counts
-        return _share(counts, counts.sum(axis=2, keepdims=True))
+        return _fraction(counts, counts.sum(axis=2, keepdims=True))
 
     def to_frame(self, backend: Backend = "pandas") -> Any:
         """A row per item: `item`, `label`, `probability` (of that label), `agreement`, `tied`
@@ -133,17 +133,17 @@ def aggregate(
         items=votes.items,
         labels=votes.classes[chosen],
         probabilities=probabilities,
-        agreement=votes.tally()[np.arange(len(chosen)), chosen] / votes.annotators_per_item,
+        agreement=votes.tracker()[np.arange(len(chosen)), chosen] / votes.annotators_per_item,
         tied=n_leading > 1,
         n_votes=votes.annotators_per_item,
         classes=votes.classes,
         annotators=votes.annotators,
-        accuracy=_share(right, checked),
+        accuracy=_fraction(right, checked),
         n_checked=np.rint(checked).astype(np.intp),
         _votes=votes,
         _counts=counts,
     )
 
 
-def _share(part: NDArray[np.float64], whole: NDArray[np.float64]) -> NDArray[np.float64]:
+def _fraction(part: NDArray[np.float64], whole: NDArray[np.float64]) -> NDArray[np.float64]:
     return part / np.where(whole > 0, whole, np.nan)

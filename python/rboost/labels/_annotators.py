@@ -15,8 +15,8 @@ POOLED = np.inf
 class Priors:
     """The strength, in votes, with which each estimate is pulled towards a simpler one.
 
-    An annotator's `accuracy` is pulled towards the crowd's. Each class's share of the `mistakes` is
-    pulled towards an even share, and the `crowd`'s confusion matrix towards those shares. An
+    An annotator's `accuracy` is pulled towards the crowd's. A class's fraction of the `mistakes` is
+    pulled towards an even fraction, and the `crowd`'s confusion matrix towards those fractions. An
     annotator's `confusion` matrix is pulled towards the crowd's, scaled to their own accuracy.
     """
 
@@ -46,21 +46,24 @@ class Records:
         counts = votes.checked_counts(truth)
         crowd = votes.per_label(counts)
         right, total = votes.right_and_total(counts)
-        own = np.zeros((len(crowd), 1)) if items is None else truth.T.take(items, axis=1)
+        left_out = np.zeros((len(crowd), 1)) if items is None else truth.T.take(items, axis=1)
 
         self._is_named = label == np.arange(len(crowd))[:, None]
-        own_right = own * self._is_named
+        left_out_right = left_out * self._is_named
         self._mean = float((right.sum() + 2) / (total.sum() + 3))
-        self._right = right[annotator] - own_right.sum(axis=0)
-        self._total = total[annotator] - own.sum(axis=0)
-        self._label, self._own_mistake = label, own.sum(axis=0) - own_right.sum(axis=0)
+        self._right = right[annotator] - left_out_right.sum(axis=0)
+        self._total = total[annotator] - left_out.sum(axis=0)
+        self._label, self._left_out_mistake = (
+            label,
+            left_out.sum(axis=0) - left_out_right.sum(axis=0),
+        )
         self._mistakes = crowd.sum(axis=1) - crowd.diagonal()
         self._openings = crowd.sum() - crowd.sum(axis=0)
-        self._crowd = crowd.T.take(label, axis=1) - own
-        self._crowd_right = crowd.diagonal()[:, None] - own_right
-        self._crowd_total = crowd.sum(axis=0)[:, None] - own
-        self._counts = counts.T.take(answers, axis=1) - own
-        self._class_total = votes.per_annotator(counts).T.take(annotator, axis=1) - own
+        self._crowd = crowd.T.take(label, axis=1) - left_out
+        self._crowd_right = crowd.diagonal()[:, None] - left_out_right
+        self._crowd_total = crowd.sum(axis=0)[:, None] - left_out
+        self._counts = counts.T.take(answers, axis=1) - left_out
+        self._class_total = votes.per_annotator(counts).T.take(annotator, axis=1) - left_out
 
     def chances(self, priors: Priors) -> Floats:
         """The chance of each answer under each true class."""
@@ -91,7 +94,7 @@ class Records:
         mistakes = self._mistakes + strength
         openings = self._openings + strength / (even * (1 - self._mean))
         rates = mistakes / openings
-        named = (mistakes[self._label] - self._own_mistake) / openings[self._label]
+        named = (mistakes[self._label] - self._left_out_mistake) / openings[self._label]
         others = rates.sum() - rates[self._label] + named - rates[:, None]
         return np.asarray(named / np.where(self._is_named, named, others))
 

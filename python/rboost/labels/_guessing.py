@@ -56,7 +56,9 @@ class Loop:
         pool = np.flatnonzero(self.codes == MISSING)
         codes, since = np.full((2, len(self.codes)), MISSING)
         codes[labelled], since[labelled] = self.codes[labelled], 0
-        class_shares = np.bincount(codes[labelled], minlength=len(self.classes)) / len(labelled)
+        class_frequencies = np.bincount(codes[labelled], minlength=len(self.classes)) / len(
+            labelled
+        )
         number = 0
         while True:
             if since.max() == number:
@@ -72,11 +74,11 @@ class Loop:
                 if self.quota_steps is not None:
                     progress = (number + turn / len(models)) / self.quota_steps
                     used = np.bincount(codes[pool[~is_open]], minlength=len(self.classes))
-                    quotas = class_shares * len(pool) * progress - used
+                    quotas = class_frequencies * len(pool) * progress - used
                 rows = pool[is_open]
-                shares = mean_shares([model], [take_rows(view, rows)], self.classes)
-                chosen = self._choose(shares, quotas)
-                codes[rows[chosen]] = shares[chosen].argmax(axis=1)
+                proba = mean_proba([model], [take_rows(view, rows)], self.classes)
+                chosen = self._choose(proba, quotas)
+                codes[rows[chosen]] = proba[chosen].argmax(axis=1)
                 since[rows[chosen]] = number + 1
             number += 1
             if since.max() < number and not self._waits_for_quota(codes[pool], number):
@@ -86,11 +88,11 @@ class Loop:
         """In a small pool a round can pass before any quota has grown by a whole row."""
         return number < (self.quota_steps or 0) and MISSING in pool_codes
 
-    def _choose(self, shares: Array, quotas: Array | None) -> Array:
-        confidence = shares.max(axis=1)
+    def _choose(self, proba: Array, quotas: Array | None) -> Array:
+        confidence = proba.max(axis=1)
         sure = np.flatnonzero(confidence > self.threshold)
         if quotas is not None:
-            return sure[best_per_group(confidence[sure], shares[sure].argmax(axis=1), quotas)]
+            return sure[best_per_group(confidence[sure], proba[sure].argmax(axis=1), quotas)]
         return sure[np.argsort(-confidence[sure], kind="stable")[: self.k_best]]
 
     def _fit(self, codes: Array, since: Array) -> list[Any]:
@@ -107,11 +109,11 @@ class Loop:
         return models
 
 
-def mean_shares(models: Sequence[Any], views: Sequence[Any], classes: Array) -> Array:
+def mean_proba(models: Sequence[Any], views: Sequence[Any], classes: Array) -> Array:
     """The mean of each model's probabilities for its own view."""
     pairs = zip(models, views, strict=True)
-    shares = [spread(model.predict_proba(view), model.classes_, classes) for model, view in pairs]
-    return shares[0] if len(shares) == 1 else np.asarray(np.mean(shares, axis=0))
+    proba = [spread(model.predict_proba(view), model.classes_, classes) for model, view in pairs]
+    return proba[0] if len(proba) == 1 else np.asarray(np.mean(proba, axis=0))
 
 
 def last_sound_round(
@@ -137,7 +139,7 @@ def last_sound_round(
             kept = latest
         elif lost - gained > _CLEAR_FALL * np.sqrt(lost + gained):
             break
-    return kept, latest, [float(own.mean()) for own in hits]
+    return kept, latest, [float(is_right.mean()) for is_right in hits]
 
 
 def _folds(rows: Array, codes: Array, n_folds: int) -> list[Array]:
@@ -150,7 +152,7 @@ def _held_out_hits(loop: Loop, labelled: Array, held_out: Array) -> Iterator[Arr
     """Round by round, which held-out rows are classed right; the last round's repeat for ever."""
     views = [take_rows(view, held_out) for view in loop.views]
     for latest in loop.rounds(labelled):
-        predicted = mean_shares(latest.models, views, loop.classes).argmax(axis=1)
+        predicted = mean_proba(latest.models, views, loop.classes).argmax(axis=1)
         hits = predicted == loop.codes[held_out]
         yield hits
     while True:

@@ -51,7 +51,7 @@ class HeldOut:
         def choose(priors: Priors, name: str, chances: Callable[[Priors], Floats]) -> Priors:
             options = [replace(priors, **{name: strength}) for strength in _STRENGTHS]
             logs = [np.log((beliefs * chances(option)).sum(axis=0)) for option in options]
-            best = int(np.argmax([own.sum() for own in logs]))
+            best = int(np.argmax([candidate.sum() for candidate in logs]))
             return options[best if self._is_clear(logs[best] - logs[0]) else 0]
 
         priors = Priors()
@@ -66,23 +66,23 @@ class HeldOut:
         A vote is predicted by a mixture: the model, with its scores divided by a temperature; the
         class that those scores point to, since tempered scores already hold some of the noise;
         and a copy of another vote on the item. A crowd that copies follows the item's looks, and
-        not its class, so that share of the probability is spread evenly.
+        not its class, so that fraction of the probability is spread evenly.
         """
         votes, items = self._votes, self._items
         chances = Records(votes, fit.truth, self._answers, items).chances(priors)
         scores, labels = self._scores_without_the_vote(fit), votes.answer_label[self._answers]
-        copies = (votes.tally()[items, labels] - 1) / (votes.annotators_per_item[items] - 1)
+        copies = (votes.tracker()[items, labels] - 1) / (votes.annotators_per_item[items] - 1)
         plain = np.log((softmax(scores.T).T * chances).sum(axis=0))
 
-        best, shares = (plain, 1.0, 0.0), np.array([0.8, 0.1, 0.1])
+        best, mixture = (plain, 1.0, 0.0), np.array([0.8, 0.1, 0.1])
         for temperature in _TEMPERATURES:
             beliefs = softmax(scores.T / temperature).T
             named = beliefs[labels, np.arange(len(labels))]
             parts = np.array([(beliefs * chances).sum(axis=0), named, copies])
-            shares = _mixing_shares(parts, shares)
-            logs = np.log(shares @ parts)
+            mixture = _mixture_weights(parts, mixture)
+            logs = np.log(mixture @ parts)
             if logs.sum() > best[0].sum():
-                best = logs, temperature, shares[-1]
+                best = logs, temperature, mixture[-1]
             elif temperature > 1:
                 break
         logs, temperature, copied = best
@@ -93,8 +93,8 @@ class HeldOut:
 
     def _scores_without_the_vote(self, fit: Fit) -> Floats:
         """(classes, votes)"""
-        own = fit.evidence.T.take(self._answers, axis=1)
-        return np.asarray(fit.scores.T.take(self._items, axis=1) - own)
+        vote_evidence = fit.evidence.T.take(self._answers, axis=1)
+        return np.asarray(fit.scores.T.take(self._items, axis=1) - vote_evidence)
 
     def _is_clear(self, gains: Floats) -> bool:
         """Whether a gain in log-likelihood passes its standard error by at least 1."""
@@ -103,11 +103,11 @@ class HeldOut:
         return bool(per_item.sum() > np.linalg.norm(per_item) + 1)
 
 
-def _mixing_shares(parts: Floats, shares: Floats) -> Floats:
-    """The likeliest mixture of the rows of `parts`, by Newton steps that keep shares positive."""
+def _mixture_weights(parts: Floats, mixture: Floats) -> Floats:
+    """The likeliest mixture of the rows of `parts`, by Newton steps that keep weights positive."""
     for _ in range(_NEWTON_STEPS):
-        # The last row, with the last target, holds the shares' sum away from zero.
-        system = np.column_stack([parts / (shares @ parts) - 2, np.ones(len(parts))]).T
+        # The last row, with the last target, holds the weights' sum away from zero.
+        system = np.column_stack([parts / (mixture @ parts) - 2, np.ones(len(parts))]).T
         step, _ = nnls(system, np.arange(len(system)) == len(system) - 1)
-        shares = 0.1 * shares + 0.9 * step / step.sum()
-    return shares
+        mixture = 0.1 * mixture + 0.9 * step / step.sum()
+    return mixture

@@ -8,12 +8,12 @@ from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
 
 from .._combine.ranking import TIE_TOLERANCE, best_per_group
 from .._input import read_labels
-from .._input.rows import count_rows
+from .._input.rows import num_samples
 from .._types import Array
 from ._frames import Backend, to_frame
 from ._unseen import read_probabilities, unseen_probabilities
 
-# Added to both shares of a score, so that among labels without a vote the strongest rival leads.
+# Added to both parts of a score, so that among labels without a vote the strongest rival leads.
 _SMOOTHING = 0.01
 # Added to the count of each pair of classes, so that a mistake seen once or twice is no pattern.
 _PRIOR_ROWS = 5.0
@@ -87,57 +87,59 @@ def find_label_issues(
         raise TypeError("find_label_issues needs y, and either X or probabilities.")
     if estimator is not None and probabilities is not None:
         raise ValueError("Pass either estimator or probabilities, not both.")
-    targets = read_labels(y, count_rows(y if X is None else X))
+    targets = read_labels(y, num_samples(y if X is None else X))
     classes, given = targets.classes[0], targets.values[:, 0]
     if len(classes) < 2:
         raise ValueError("y has only one class, so no label can be told from another.")
     if probabilities is None:
-        shares = unseen_probabilities(estimator, X, classes, given)
+        proba = unseen_probabilities(estimator, X, classes, given)
     else:
-        shares = read_probabilities(probabilities, classes, len(given))
+        proba = read_probabilities(probabilities, classes, len(given))
 
     rows = np.arange(len(given))
-    own = shares[rows, given]
-    shares[rows, given] = -np.inf
-    rival = shares.argmax(axis=1)
-    against = shares[rows, rival]
-    shares[rows, given] = own
+    given_proba = proba[rows, given]
+    proba[rows, given] = -np.inf
+    rival = proba.argmax(axis=1)
+    against = proba[rows, rival]
+    proba[rows, given] = given_proba
 
-    suggested = np.where(against > own, rival, given)
+    suggested = np.where(against > given_proba, rival, given)
     sizes = np.bincount(given)
-    has_lift = own * sizes[rival] > _SUPPORTING_LIFT * against * sizes[given]
-    is_excused = (against > own) & has_lift
-    joint = _estimate_joint(shares, given, suggested, is_excused)
+    has_lift = given_proba * sizes[rival] > _SUPPORTING_LIFT * against * sizes[given]
+    is_excused = (against > given_proba) & has_lift
+    joint = _estimate_joint(proba, given, suggested, is_excused)
     evidence = (against + _SMOOTHING) * _mistake_factors(joint)[given, rival]
-    score = evidence / (evidence + own + _SMOOTHING)
-    outvoted = np.flatnonzero((against > own) & ~is_excused)
+    score = evidence / (evidence + given_proba + _SMOOTHING)
+    outvoted = np.flatnonzero((against > given_proba) & ~is_excused)
     n_wrong = np.rint(joint.sum(axis=1) - joint.diagonal())
     flagged = np.zeros(len(given), dtype=bool)
     flagged[outvoted[best_per_group(score[outvoted], given[outvoted], n_wrong)]] = True
     index = _index_of(X, y, probabilities)
-    return LabelIssues(score, classes[suggested], flagged, classes[given], shares, classes, index)
+    return LabelIssues(score, classes[suggested], flagged, classes[given], proba, classes, index)
 
 
 def _index_of(*inputs: Any) -> Any:
-    indexed = (own for own in inputs if is_pandas_dataframe(own) or is_pandas_series(own))
-    return next((own.index for own in indexed), None)
+    indexed = (data for data in inputs if is_pandas_dataframe(data) or is_pandas_series(data))
+    return next((data.index for data in indexed), None)
 
 
-def _estimate_joint(shares: Array, given: Array, suggested: Array, is_excused: Array) -> Array:
+def _estimate_joint(proba: Array, given: Array, suggested: Array, is_excused: Array) -> Array:
     """Rows per [given, true] class, after confident learning (Northcutt, Jiang and Chuang 2021).
 
-    A row is confidently of a class if that class has at least the share that its own rows get on
+    A row is confidently of a class if it has at least the probability that the class's rows get on
     average. The given label is tried first, since a rare class is seldom the likeliest one. A
     label is taken to be wrong as often as the confident rows among its own say.
     """
-    rows, n_classes = np.arange(len(given)), shares.shape[1]
-    own = shares[rows, given]
-    n_voted_on = np.bincount(given, ~np.isnan(own), n_classes)
-    usual_share = np.bincount(given, np.nan_to_num(own), n_classes) / np.maximum(n_voted_on, 1)
-    # A mean of equal shares can round to just above them.
-    usual_share *= 1 - TIE_TOLERANCE
-    is_confirmed = is_excused | ((own >= usual_share[given]) & (own > 0))
-    is_confident = is_confirmed | (shares[rows, suggested] >= usual_share[suggested])
+    rows, n_classes = np.arange(len(given)), proba.shape[1]
+    given_proba = proba[rows, given]
+    n_voted_on = np.bincount(given, ~np.isnan(given_proba), n_classes)
+    usual_proba = np.bincount(given, np.nan_to_num(given_proba), n_classes) / np.maximum(
+        n_voted_on, 1
+    )
+    # A mean of equal probabilities can round to just above them.
+    usual_proba *= 1 - TIE_TOLERANCE
+    is_confirmed = is_excused | ((given_proba >= usual_proba[given]) & (given_proba > 0))
+    is_confident = is_confirmed | (proba[rows, suggested] >= usual_proba[suggested])
     true = np.where(is_confirmed, given, suggested)
     pairs = np.bincount(given * n_classes + true, is_confident, n_classes**2)
     counts = pairs.reshape(n_classes, n_classes)

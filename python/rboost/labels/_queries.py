@@ -18,7 +18,7 @@ from .._combine.ranking import relative_weights
 from .._input import read_weights, take
 from .._input.answers import class_scores
 from .._input.columns import factorize
-from .._input.rows import count_rows, take_rows
+from .._input.rows import num_samples, take_rows
 from .._parameters import is_integer
 from .._types import Array
 
@@ -50,7 +50,7 @@ def select_queries(
     """
     if strategy not in _DOUBTS:
         raise ValueError(f"strategy must be one of {sorted(_DOUBTS)}; got {strategy!r}.")
-    n_rows = count_rows(X_pool)
+    n_rows = num_samples(X_pool)
     if not (is_integer(n) and 0 <= n <= n_rows):
         raise ValueError(f"n must be an integer from 0 to the pool's {n_rows} rows; got {n!r}.")
     check_is_fitted(model)
@@ -71,9 +71,9 @@ def _entropy_doubt(model: Any, X: Any) -> Array:
     return _entropy(_class_scores(model, X, "predict_proba"))
 
 
-def _entropy(shares: Array) -> Array:
-    # Sorted, so that the same shares in other columns give the same bits and tie.
-    return np.asarray(entr(np.sort(shares, axis=1)).sum(axis=1))
+def _entropy(proba: Array) -> Array:
+    # Sorted, so that the same probabilities in other columns give the same bits and tie.
+    return np.asarray(entr(np.sort(proba, axis=1)).sum(axis=1))
 
 
 def _class_scores(model: Any, X: Any, *methods: str) -> Array:

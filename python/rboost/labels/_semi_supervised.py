@@ -1,6 +1,6 @@
 """Classifiers that also learn from rows without a label."""
 
-from typing import Any, ClassVar, Literal, Self, override
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -9,9 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._combine.columns import FittedColumns, frame_schema
 from .._estimator import of_one_fit
 from .._input import Schema, read_foreign_features, read_foreign_training_features, take
-from .._parameters import Rule
+from .._parameters import Constraint
 from .._types import Array
-from ._guessing import mean_shares
+from ._guessing import mean_proba
 from ._semi_supervised_base import SemiSupervised
 
 type Criterion = Literal["quota", "threshold", "k_best"]
@@ -98,11 +98,10 @@ class SelfTrainingClassifier(SemiSupervised):
         """The fitted estimator's classes."""
         return self._model_for(X).predict(X)
 
-    @override
     @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The fitted estimator's probabilities."""
-        return mean_shares([self._model_for(X)], [X], self.classes_)
+        return mean_proba([self._model_for(X)], [X], self.classes_)
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))
     @of_one_fit
@@ -142,9 +141,9 @@ class CoTrainingClassifier(SemiSupervised):
         As in `SelfTrainingClassifier`.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {
-        **SemiSupervised._rules,
-        "views": Rule(
+    _constraints: ClassVar[dict[str, Constraint]] = {
+        **SemiSupervised._constraints,
+        "views": Constraint(
             lambda value: isinstance(value, list | tuple) and len(value) >= 2,
             "a list of two or more sets of columns",
         ),
@@ -176,9 +175,7 @@ class CoTrainingClassifier(SemiSupervised):
         X, schema, _ = read_foreign_training_features(X, "from_dtype", type(self).__name__)
         views = [_view_columns(view, schema) for view in self.views]
         models, attributes = self._teach([take(X, columns=view) for view in views], y, fit_params)
-        attributes["n_features_in_"] = schema.n_features
-        if schema.names is not None:
-            attributes["feature_names_in_"] = np.array(schema.names, dtype=object)
+        attributes |= schema.attributes()
         fitted = FittedColumns(type(self).__name__, schema)
         self._set_fitted(fitted, estimators_=models, views_=views, **attributes)
         return self
@@ -189,7 +186,6 @@ class CoTrainingClassifier(SemiSupervised):
         likeliest = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
-    @override
     @of_one_fit
     def predict_proba(self, X: Any) -> Array:
         """The mean of the views' probabilities."""
@@ -197,7 +193,7 @@ class CoTrainingClassifier(SemiSupervised):
         assert self._fitted.schema is not None
         X = read_foreign_features(X, self._fitted.schema, type(self).__name__)
         views = [take(X, columns=view) for view in self.views_]
-        return mean_shares(self.estimators_, views, self.classes_)
+        return mean_proba(self.estimators_, views, self.classes_)
 
 
 def _view_columns(view: Any, schema: Schema) -> Array:

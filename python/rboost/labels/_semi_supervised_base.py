@@ -1,6 +1,6 @@
 """What self-training and co-training share: parameters, the fit and the fitted state."""
 
-from abc import ABCMeta, abstractmethod
+from abc import ABCMeta
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,16 +15,16 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from .._base import LogProbaMixin
 from .._combine.columns import FITTED_COLUMNS, FittedColumns
-from .._combine.members import routes_metadata
 from .._estimator import Estimator, of_one_fit
-from .._fitted import log_shares
 from .._input import copy_input_tags, read_weights
-from .._input.rows import count_rows, take_rows
+from .._input.rows import num_samples, take_rows
+from .._interop import routes_metadata
 from .._parameters import (
     BOOLEAN,
     NONE,
-    Rule,
+    Constraint,
     has_methods,
     integer,
     number,
@@ -44,13 +44,14 @@ _QUOTA_STEPS = 10
 
 class SemiSupervised(
     Estimator,
+    LogProbaMixin,
     AutoRequestMixin,
     ClassifierMixin,
     MetaEstimatorMixin,
     BaseEstimator,
     metaclass=ABCMeta,
 ):
-    _rules: ClassVar[dict[str, Rule]] = {
+    _constraints: ClassVar[dict[str, Constraint]] = {
         "estimator": has_methods("fit", "predict_proba"),
         "threshold": NONE | number(0.0, 1.0),
         "criterion": one_of("quota", "threshold", "k_best"),
@@ -73,18 +74,11 @@ class SemiSupervised(
     classes_: Array
     _fitted: FittedColumns
 
-    @abstractmethod
-    def predict_proba(self, X: Any) -> Array: ...
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithm of `predict_proba`."""
-        return log_shares(self.predict_proba(X))
-
     @of_one_fit
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label, so that a search can split a partial y."""
         check_is_fitted(self)
-        classes, codes = read_partial_labels(y, count_rows(X), self.classes_)
+        classes, codes = read_partial_labels(y, num_samples(X), self.classes_)
         rows = np.flatnonzero(codes != MISSING)
         weights = read_weights(sample_weight, len(codes))
         weights = None if weights is None else weights[rows]
@@ -112,7 +106,7 @@ class SemiSupervised(
         }
 
     def _loop(self, views: list[Any], y: Any, fit_params: dict[str, Any]) -> Loop:
-        classes, codes = read_partial_labels(y, count_rows(views[0]))
+        classes, codes = read_partial_labels(y, num_samples(views[0]))
         if len(classes) == 1 and MISSING in codes:
             raise ValueError(
                 f"The labelled rows have only one class, {classes[0]}. In y, -1 marks a row "

@@ -21,8 +21,8 @@ _LEAST_WEIGHT = 1e-3
 
 
 def majority(votes: Votes) -> Floats:
-    """Each class's share of the item's votes."""
-    return votes.tally() / votes.annotators_per_item[:, None]
+    """Each class's fraction of the item's votes."""
+    return votes.tracker() / votes.annotators_per_item[:, None]
 
 
 def weighted(votes: Votes) -> Floats:
@@ -34,7 +34,7 @@ def weighted(votes: Votes) -> Floats:
         crowd = (right.sum() + 2) / (total.sum() + 3)
         accuracy = (right + _ACCURACY_PRIOR_VOTES * crowd) / (total + _ACCURACY_PRIOR_VOTES)
         weights = np.log(n_wrong_classes * accuracy / (1 - accuracy))
-        return softmax(votes.tally(np.maximum(weights, _LEAST_WEIGHT)))
+        return softmax(votes.tracker(np.maximum(weights, _LEAST_WEIGHT)))
 
     return _settle(update, majority(votes))
 
@@ -44,13 +44,13 @@ def dawid_skene(votes: Votes) -> Floats:
 
     Held-out votes decide how far the annotators are told apart, and how sure the result is.
     """
-    shares, held_out = majority(votes), HeldOut(votes)
+    vote_fractions, held_out = majority(votes), HeldOut(votes)
     if len(votes.classes) == 1:
-        return shares
-    fit = _fit(votes, Priors(), shares)
+        return vote_fractions
+    fit = _fit(votes, Priors(), vote_fractions)
     if (priors := held_out.priors(fit)) != Priors():
-        fit = _fit(votes, priors, shares)
-    return _favour_named_classes(held_out.calibrated(fit, priors), shares > 0, votes, fit)
+        fit = _fit(votes, priors, vote_fractions)
+    return _favour_named_classes(held_out.calibrated(fit, priors), vote_fractions > 0, votes, fit)
 
 
 def _fit(votes: Votes, priors: Priors, start: Floats) -> Fit:
@@ -72,10 +72,10 @@ def _favour_named_classes(
     """
     rows = np.flatnonzero(~(leaders(probabilities) <= is_named).all(axis=1))
     rows = rows[is_named[rows, (votes.table[rows] @ fit.evidence).argmax(axis=1)]]
-    own, is_named = probabilities[rows], is_named[rows]
-    limit = _JUST_BEHIND * (own * is_named).max(axis=1, keepdims=True)
-    own = np.where(is_named, own, np.minimum(own, limit))
-    probabilities[rows] = own / own.sum(axis=1, keepdims=True)
+    chosen, is_named = probabilities[rows], is_named[rows]
+    limit = _JUST_BEHIND * (chosen * is_named).max(axis=1, keepdims=True)
+    chosen = np.where(is_named, chosen, np.minimum(chosen, limit))
+    probabilities[rows] = chosen / chosen.sum(axis=1, keepdims=True)
     return probabilities
 
 

@@ -37,7 +37,7 @@ class Votes:
     def _by_answer(self) -> Any:
         return self.table.T
 
-    def tally(self, annotator_weights: Floats | None = None) -> Floats:
+    def tracker(self, annotator_weights: Floats | None = None) -> Floats:
         """(items, classes): the weight of the votes for each class."""
         n_answers = len(self.answer_label)
         ballots = np.zeros((n_answers, len(self.classes)))
@@ -96,7 +96,7 @@ def read_votes(items: Any, annotators: Any, labels: Any) -> Votes:
     answer_annotator, answer_label = np.divmod(answers, len(classes))
     table = sparse.csr_array((np.ones(len(item)), (item, answer)), (len(item_ids), len(answers)))
     table.sum_duplicates()
-    annotators_per_item = _share_repeated_votes(table, answer_annotator)
+    annotators_per_item = _weigh_repeated_votes(table, answer_annotator)
     return Votes(
         item_ids, annotator_ids, classes, table, answer_annotator, answer_label, annotators_per_item
     )
@@ -121,7 +121,7 @@ def check_cells(n_cells: int, n_classes: int) -> None:
         )
 
 
-def _share_repeated_votes(
+def _weigh_repeated_votes(
     table: sparse.csr_array, answer_annotator: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Scales each annotator's votes on an item to a total of 1; counts each item's annotators."""

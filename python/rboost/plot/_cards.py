@@ -40,10 +40,10 @@ def card(nodes: Nodes, node: int, scale: tuple[float, float]) -> Card:
     rows = counted(int(nodes.tree.n_node_samples[node]), "row")
     if nodes.classes:
         answer = style.shortened(", ".join(nodes.predicted_classes(node)))
-        share = value[0].max()
-        strength = 0.08 + 0.47 * style.lead_over_chance(share, len(nodes.classes[0]))
+        fraction = value[0].max()
+        strength = 0.08 + 0.47 * style.lead_over_chance(fraction, len(nodes.classes[0]))
         fill = style.tint(to_rgb(style.colour(nodes.likeliest(node)[0])), strength)
-        purity = _percent(share) if len(nodes.classes) == 1 else ""
+        purity = _percent(fraction) if len(nodes.classes) == 1 else ""
         named = "class " * answer.lstrip("-")[:1].isdigit() + answer
         leaf_detail, summary = f"{rows}, {purity}".rstrip(", "), f"{purity} {named}".lstrip()
     else:
@@ -51,7 +51,7 @@ def card(nodes: Nodes, node: int, scale: tuple[float, float]) -> Card:
         if not nodes.is_leaf(node):
             # Values that cancel, as residuals do, leave only rounding.
             value = np.where(abs(value) < 1e-14 * (high - low), 0, value)
-        answer = style.shortened(", ".join(number(own, DIGITS) for own in value[:, 0]))
+        answer = style.shortened(", ".join(number(output, DIGITS) for output in value[:, 0]))
         fill = style.tint(
             style.VALUES((value[0, 0] - low) / (high - low) if high > low else 0.5), 0.6
         )
@@ -77,6 +77,6 @@ def _test(nodes: Nodes, node: int) -> str:
     return style.shortened(test, _LONGEST_TEST)
 
 
-def _percent(share: float) -> str:
+def _percent(fraction: float) -> str:
     # 100% is kept for a node that is pure.
-    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+    return ">99%" if 0.995 <= fraction < 1 - 1e-9 else f"{fraction:.0%}"

@@ -67,16 +67,16 @@ class Diagram:
         self._cards = {node: card(nodes, node, scale) for node in self._depths}
         self._sizes = {node: np.array([self._box_width(node), _BOX_HEIGHT]) for node in self._cards}
         self.cut_note = ""
-        if any(own.is_cut for own in self._cards.values()):
+        if any(card.is_cut for card in self._cards.values()):
             self.cut_note = f"Cut at depth {nodes.max_depth} of {nodes.tree.max_depth:,}."
         self.arrange("right" if direction == "right" else "down")
         if direction == "auto" and self.size[0] > _WIDEST_DOWNWARDS:
             self.arrange("right")
 
     def _box_width(self, node: int) -> float:
-        own = self._cards[node]
-        heading = _text_width(own.heading, _HEADING_SIZE, own.weight)
-        return max(heading, _text_width(own.detail, _DETAIL_SIZE)) + 2 * _PADDING
+        card = self._cards[node]
+        heading = _text_width(card.heading, _HEADING_SIZE, card.weight)
+        return max(heading, _text_width(card.detail, _DETAIL_SIZE)) + 2 * _PADDING
 
     def arrange(self, direction: Literal["down", "right"]) -> None:
         """Sets each box's centre, and the `size` of the whole."""
@@ -149,18 +149,18 @@ class Diagram:
         ]
 
     def _draw_box(self, ax: Axes, node: int) -> None:
-        own, (x, y), (width, height) = self._cards[node], self._centres[node], self._sizes[node]
+        card, (x, y), (width, height) = self._cards[node], self._centres[node], self._sizes[node]
         box = FancyBboxPatch(
             (x - width / 2, y - height / 2),
             width,
             height,
-            boxstyle=f"round,pad=0,rounding_size={8 if own.is_leaf else 1.5}",
-            facecolor=own.fill,
+            boxstyle=f"round,pad=0,rounding_size={8 if card.is_leaf else 1.5}",
+            facecolor=card.fill,
             edgecolor=style.GREY,
             linewidth=0.7,
-            linestyle="--" if own.is_cut else "-",
+            linestyle="--" if card.is_cut else "-",
             gid=f"node-{node}",
         )
         ax.add_artist(box).set_in_layout(False)
-        _ScaledText(ax, (x, y - 2), own.heading, _HEADING_SIZE, va="baseline", weight=own.weight)
-        _ScaledText(ax, (x, y + 9), own.detail, _DETAIL_SIZE, va="baseline")
+        _ScaledText(ax, (x, y - 2), card.heading, _HEADING_SIZE, va="baseline", weight=card.weight)
+        _ScaledText(ax, (x, y + 9), card.detail, _DETAIL_SIZE, va="baseline")

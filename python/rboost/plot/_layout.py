@@ -21,16 +21,16 @@ def tidy_positions(
     outlines: dict[int, NDArray[np.float64]] = {}
     spread: dict[int, float] = {}
     for node in reversed(order):
-        own = np.array([[-breadth[node] / 2, breadth[node] / 2]])
+        extent = np.array([[-breadth[node] / 2, breadth[node] / 2]])
         if node not in children:
-            outlines[node] = own
+            outlines[node] = extent
             continue
         first, second = (outlines.pop(child) for child in children[node])
         shared = min(len(first), len(second))
         spread[node] = (float((first[:shared, 1] - second[:shared, 0]).max()) + gap) / 2
         first, second = first - spread[node], second + spread[node]
         both = np.column_stack([first[:shared, 0], second[:shared, 1]])
-        outlines[node] = np.vstack([own, both, first[shared:], second[shared:]])
+        outlines[node] = np.vstack([extent, both, first[shared:], second[shared:]])
 
     positions = {order[0]: 0.0}
     for node in order:

@@ -33,7 +33,7 @@ _METHODS = {
     "pred_decision": "decision_function",
 }
 # Probabilities of the true class that are informative, but wrong in one row of four.
-_TRIAL_SHARES = np.array([0.9, 0.4, 0.7, 0.6])
+_TRIAL_PROBA = np.array([0.9, 0.4, 0.7, 0.6])
 
 
 def metric_name(metric: Metric) -> str:
@@ -88,9 +88,9 @@ def _rewards_probabilities(metric: Callable[..., float], y: Any, classes: Array)
     Ranking metrics and proper scoring rules do. A metric of labels fails, or rates them lower.
     """
     codes = class_codes(y, len(y), classes)
-    rows, shares = np.arange(len(codes)), np.zeros((len(codes), len(classes)))
-    own = np.resize(_TRIAL_SHARES, len(codes))[np.argsort(np.argsort(codes, kind="stable"))]
-    shares[rows, codes], shares[rows, (codes + 1) % len(classes)] = own, 1 - own
+    rows, proba = np.arange(len(codes)), np.zeros((len(codes), len(classes)))
+    true_proba = np.resize(_TRIAL_PROBA, len(codes))[np.argsort(np.argsort(codes, kind="stable"))]
+    proba[rows, codes], proba[rows, (codes + 1) % len(classes)] = true_proba, 1 - true_proba
 
     def rating(answers: Array) -> float:
         with warnings.catch_warnings(action="ignore"):
@@ -99,8 +99,8 @@ def _rewards_probabilities(metric: Callable[..., float], y: Any, classes: Array)
             except IndexError, KeyError, TypeError, ValueError:
                 return np.nan
 
-    soft = rating(shares[:, 1] if len(classes) == 2 else shares)
-    hard, perfect = rating(classes[shares.argmax(axis=1)]), rating(classes[codes])
+    soft = rating(proba[:, 1] if len(classes) == 2 else proba)
+    hard, perfect = rating(classes[proba.argmax(axis=1)]), rating(classes[codes])
     if not np.isfinite(hard):
         return bool(np.isfinite(soft))
     return (soft - hard) * (perfect - hard) > 0

@@ -123,8 +123,8 @@ def boosting_rounds(
     is_curve = model.n_features_in_ == 1 and not is_classifier(model)
     scene = _Scene(model, Plane(X, features, n_axes=1 if is_curve else 2), y)
     stages = enumerate(islice(model.staged_sample_weights(X, y), max(chosen)), start=1)
-    weights = {stage: np.array(own) for stage, own in stages if stage in chosen}
-    heaviest = max(own.max() for own in weights.values())
+    weights = {stage: np.array(stage_weights) for stage, stage_weights in stages if stage in chosen}
+    heaviest = max(stage_weights.max() for stage_weights in weights.values())
     area_per_weight = min(
         0.7 * scene.point_area * len(weights[chosen[0]]), _LARGEST_POINT / heaviest
     )
@@ -235,8 +235,8 @@ class _Scene:
             codes = class_codes(predicted, across.size, model.classes_)
             lead = np.ones(across.size)
             if hasattr(model, "predict_proba"):
-                shares = model.predict_proba(rows)
-                lead = style.lead_over_chance(shares.max(axis=1), len(self._classes))
+                proba = model.predict_proba(rows)
+                lead = style.lead_over_chance(proba.max(axis=1), len(self._classes))
             image = style.tint(style.colour_table(len(self._classes))[codes], 0.08 + 0.2 * lead)
             for code in np.unique(codes)[1:] if outline else ():
                 inside = (codes == code).reshape(across.shape)

@@ -101,7 +101,7 @@ def confusion(
     model : any fitted classifier
     X, y : the rows to count
     normalize : {"true", "pred", "all"} or None, default=None
-        Shows shares of each row, of each column or of the whole, in place of counts.
+        Shows fractions of each row, of each column or of the whole, in place of counts.
     ax : Axes or None, default=None
 
     Returns
@@ -156,10 +156,13 @@ def roc(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """
     named = named_models(model)
     curves = []
-    for name, own in named:
-        require(own, "classes_", "roc", "a classifier")
-        scores = _class_scores(own, X)
-        codes, classes = class_codes(y, len(scores), own.classes_), class_names_of(own.classes_)
+    for name, classifier in named:
+        require(classifier, "classes_", "roc", "a classifier")
+        scores = _class_scores(classifier, X)
+        codes, classes = (
+            class_codes(y, len(scores), classifier.classes_),
+            class_names_of(classifier.classes_),
+        )
         if len(np.unique(codes)) < 2:
             raise ValueError("A ROC curve needs rows of at least two classes.")
         if len(classes) == 2:

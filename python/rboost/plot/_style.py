@@ -77,7 +77,9 @@ def colour_table(count: int) -> NDArray[np.float64]:
 def marker_table(count: int) -> NDArray[np.object_]:
     """Each class's marker, as the path that a scatter plot draws."""
     shapes = (MarkerStyle(marker(index)) for index in range(count))
-    return np.fromiter((own.get_path().transformed(own.get_transform()) for own in shapes), object)
+    return np.fromiter(
+        (shape.get_path().transformed(shape.get_transform()) for shape in shapes), object
+    )
 
 
 def tint(rgb: Any, strength: Any) -> NDArray[np.float64]:
@@ -85,9 +87,9 @@ def tint(rgb: Any, strength: Any) -> NDArray[np.float64]:
     return np.asarray(1 - (1 - np.asarray(rgb)[..., :3]) * np.asarray(strength)[..., np.newaxis])
 
 
-def lead_over_chance(share: Any, n_classes: int) -> Any:
-    """The likeliest class's share, from 0 when all are equal to 1 when it is certain."""
-    return np.clip((share * n_classes - 1) / max(n_classes - 1, 1), 0, 1)
+def lead_over_chance(proba: Any, n_classes: int) -> Any:
+    """The likeliest class's probability, from 0 when all are equal to 1 when it is certain."""
+    return np.clip((proba * n_classes - 1) / max(n_classes - 1, 1), 0, 1)
 
 
 def shortened(name: str, longest: int = _LONGEST_NAME) -> str:

@@ -53,10 +53,10 @@ class Reader:
         return matrix, schema, targets, weights
 
 
-class Survey(NamedTuple):
+class DataSummary(NamedTuple):
     """`counts` is (partitions, strata): the rows in each stratum, as `strata` defines those.
 
-    The survey of one partition has the counts of its `categories`, by column.
+    The summary of one partition has the counts of its `categories`, by column.
     """
 
     schema: Schema
@@ -68,33 +68,39 @@ class Survey(NamedTuple):
 
 
 def strata(targets: Targets) -> Array:
-    """Each row's group, which the shares divide evenly: its class in the first output, or 0."""
+    """Each row's group, which the shards divide evenly: its class in the first output, or 0."""
     return targets.values[:, 0] if targets.classes else np.zeros(len(targets.values), np.uint32)
 
 
-def survey(run: Run, partitions: Partitions, reader: Reader) -> Survey:
-    graph, keys = partitions.mapped("survey", [partial(_survey_one, reader)] * len(partitions))
-    parts: list[Survey | None] = run.gather(run.submit(graph, keys), "partition")
+def summarize(run: Run, partitions: Partitions, reader: Reader) -> DataSummary:
+    graph, keys = partitions.mapped(
+        "summarize", [partial(_summarize_partition, reader)] * len(partitions)
+    )
+    parts: list[DataSummary | None] = run.gather(run.submit(graph, keys), "partition")
     found = [part for part in parts if part is not None]
     if not found:
         raise ValueError("X has 0 samples: every partition is empty.")
     schema = _merged_kinds([part.schema for part in found], type(reader.bag).__name__)
     if any(len(part.categories) < len(schema.category_columns) for part in found):
         # Some partition took a categorical column for numbers, and so counted no categories.
-        return survey(run, partitions, replace(reader, schema=schema))
+        return summarize(run, partitions, replace(reader, schema=schema))
     special = [_with_categories(column, found, schema) for column in schema.special]
     schema = replace(schema, special=special)
 
-    classes = [_merged_labels(own) for own in zip(*(part.classes for part in found), strict=True)]
+    classes = [
+        _merged_labels(labels) for labels in zip(*(part.classes for part in found), strict=True)
+    ]
     counts = np.zeros((len(parts), len(classes[0]) if classes else 1), np.int64)
-    for own, part in zip(counts, parts, strict=True):
+    for part_counts, part in zip(counts, parts, strict=True):
         if part is not None:
-            own[classes[0].searchsorted(part.classes[0]) if classes else [0]] = part.counts[0]
+            part_counts[classes[0].searchsorted(part.classes[0]) if classes else [0]] = part.counts[
+                0
+            ]
     training_bytes = sum(part.training_bytes for part in found)
-    return Survey(schema, classes, found[0].n_outputs, counts, training_bytes, {})
+    return DataSummary(schema, classes, found[0].n_outputs, counts, training_bytes, {})
 
 
-def _survey_one(reader: Reader, X: Any, y: Any, weights: Any) -> Survey:
+def _summarize_partition(reader: Reader, X: Any, y: Any, weights: Any) -> DataSummary:
     categories: dict[int, CategoryCounts] = {}
     matrix, schema, targets, _ = reader.read(X, y, weights, categories)
     counts = np.bincount(strata(targets), minlength=targets.n_classes[0] if targets.classes else 1)
@@ -104,7 +110,7 @@ def _survey_one(reader: Reader, X: Any, y: Any, weights: Any) -> Survey:
         + _BYTES_PER_VALUE * stored[0].size
         + _BYTES_PER_ROW * len(targets.values)
     )
-    return Survey(
+    return DataSummary(
         schema, targets.classes, targets.n_outputs, counts[np.newaxis], training_bytes, categories
     )
 
@@ -122,7 +128,7 @@ def _merged_kinds(schemas: Sequence[Schema], owner: str) -> Schema:
     return replace(first, special=[columns[index] for index in sorted(columns)], used=None)
 
 
-def _with_categories(column: Column, parts: Sequence[Survey], schema: Schema) -> Column:
+def _with_categories(column: Column, parts: Sequence[DataSummary], schema: Schema) -> Column:
     if column.kind != "category":
         return column
     counts = [part.categories[column.index] for part in parts]

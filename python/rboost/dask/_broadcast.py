@@ -23,7 +23,7 @@ def unpack(packed: Array) -> Any:
     return pickle.loads(packed.data)
 
 
-class Parcel:
+class Broadcast:
     """A packed value that each worker opens once, for all of its tasks.
 
     It does not tell Dask its size, which would only keep the tasks near its first copy.
@@ -43,4 +43,4 @@ class Parcel:
 
     @override
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._packed,)
+        return Broadcast, (self._packed,)

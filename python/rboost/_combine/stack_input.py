@@ -14,7 +14,7 @@ from .columns import FITTED_COLUMNS, FittedColumns
 
 
 @dataclass(frozen=True)
-class Layout:
+class StackInput:
     """Which method of a member gives its features, and the classes that their columns stand for.
 
     `classes` is None for a regressor, and a list of arrays for multilabel data.
@@ -26,7 +26,7 @@ class Layout:
     is_multilabel: bool
 
     @classmethod
-    def of(cls, name: str, fitted: Any, stack_method: str, is_multilabel: bool) -> Layout:
+    def of(cls, name: str, fitted: Any, stack_method: str, is_multilabel: bool) -> StackInput:
         is_auto = stack_method == "auto"
         methods = ["predict_proba", "decision_function", "predict"] if is_auto else [stack_method]
         for method in methods:
@@ -72,11 +72,11 @@ class Layout:
 class FittedStack(FittedColumns):
     """How each member gives the final estimator its columns, and the names of those."""
 
-    inputs: list[Layout]
+    inputs: list[StackInput]
     input_names: list[str]
 
 
-_INPUT = Record(Layout, name=TEXT, method=TEXT, classes=GIVEN, is_multilabel=BOOLEAN)
+_INPUT = Record(StackInput, name=TEXT, method=TEXT, classes=GIVEN, is_multilabel=BOOLEAN)
 FITTED_STACK = FITTED_COLUMNS.extended(FittedStack, inputs=list_of(_INPUT), input_names=LIST)
 
 
@@ -85,4 +85,4 @@ def label_probabilities(answers: Any, model: Any) -> Array:
     if not isinstance(answers, list):
         return np.asarray(answers)
     pairs = zip(answers, model.classes_, strict=True)
-    return np.column_stack([shares[:, classes > 0].sum(axis=1) for shares, classes in pairs])
+    return np.column_stack([proba[:, classes > 0].sum(axis=1) for proba, classes in pairs])
