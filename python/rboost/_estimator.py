@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, InitVar, dataclass, fields
 from typing import Any, ClassVar, Self, cast, override
 
 from sklearn.exceptions import NotFittedError
@@ -19,6 +19,11 @@ class BaseFitted:
     """All the private state of one fit. `owner` is the estimator's class, for messages."""
 
     owner: str
+    _: KW_ONLY
+    was_stored: InitVar[bool] = False
+
+    def __post_init__(self, was_stored: bool) -> None:
+        """Completes a new record. One that was stored is complete already."""
 
     def attributes(self) -> dict[str, Any]:
         """The estimator's public attributes that follow from the record, and are not stored."""

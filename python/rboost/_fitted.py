@@ -41,8 +41,9 @@ class Fitted(BaseFitted):
     schema: Schema
     classes: list[Array]
 
-    def __post_init__(self) -> None:
-        if self.model is not None:
+    @override
+    def __post_init__(self, was_stored: bool) -> None:
+        if self.model is not None and not (was_stored and self.schema.used is not None):
             object.__setattr__(self, "schema", self.schema.using(self.model.used_features()))
 
     @override

@@ -38,7 +38,7 @@ def state_of(kind: Any, content: dict[str, Any]) -> dict[str, Any]:
     state |= {name: rest.pop(key) for key, name in _SKLEARN_STATE.items() if key in content}
     if not rest:
         return state
-    fitted = kind._fitted_format.read(rest, owner=kind.__name__)
+    fitted = kind._fitted_format.read(rest, owner=kind.__name__, was_stored=True)
     return {"_fitted": fitted, **fitted.attributes(), **state}
 
 

@@ -72,8 +72,6 @@ def file_kinds(estimators: Mapping[str, type], build: Callable[..., Any]) -> dic
     """The types of an old file that differ. `build(kind, **content)` makes an estimator."""
 
     def estimator(kind: type, parameters: Any, attributes: Any, **core: Any) -> Any:
-        if clashes := parameters.keys() & attributes.keys():
-            raise ValueError(f"It sets {min(clashes)!r}, which is not a fitted attribute.")
         state = attributes | {f"_{name}": value for name, value in core.items()}
         return build(kind, **_content(kind, state) | {"parameters": parameters})
 
