@@ -16,7 +16,8 @@ const N_ROWS: usize = 20_000;
 const N_FEATURES: usize = 16;
 
 fn kernels(harness: &mut Harness) {
-    let (control, mut random) = (&Control::default(), Random::new(0));
+    let control = &Control::default();
+    let mut random = Random::new(0);
     let values = Array2::from_shape_fn((N_ROWS, N_FEATURES), |_| random.unit() as f32);
     let label = |row| u32::from(values[[row, 0]] + values[[row, 1]] > 2.0 * random.unit() as f32);
     let target = Target::classes(&(0..N_ROWS).map(label).collect::<Vec<_>>(), &[2]).unwrap();
@@ -25,7 +26,7 @@ fn kernels(harness: &mut Harness) {
     harness.bench_function("rank columns", |timer| timer.iter(rank));
 
     let dataset = rank();
-    let sampling = SamplingSettings { bootstrap: true, row_share: 1.0, ..Default::default() };
+    let sampling = SamplingSettings { bootstrap: true, row_fraction: 1.0, ..Default::default() };
     let sampling =
         Sampling::new(Weights::new(None, N_ROWS).unwrap(), N_FEATURES, sampling).unwrap();
     let grow = |tuning, n_trees| {

@@ -33,5 +33,12 @@ pub mod bagging;
 pub mod boosting;
 pub mod histogram_boosting;
 
+// Built into the unit tests, so that `cargo test` compiles the crate once.
+#[cfg(test)]
+extern crate self as rboost;
+#[cfg(test)]
+#[path = "../tests/engine/main.rs"]
+mod engine_tests;
+
 #[cfg(feature = "python")]
 mod python;

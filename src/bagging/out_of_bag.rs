@@ -27,7 +27,8 @@ fn is_set(bits: &[u64], row: usize) -> bool {
 }
 
 fn check_rows(model: &Model, x: Matrix, sampling: &Sampling) -> Result<usize> {
-    let (n_rows, n_sampled) = (check_width(model, x)?.0, sampling.row_weights().0.len());
+    let n_rows = check_width(model, x)?.0;
+    let n_sampled = sampling.row_weights().0.len();
     require!(n_rows == n_sampled, "X has {n_rows} rows, but the forest was fitted on {n_sampled}");
     Ok(n_rows)
 }
@@ -42,7 +43,8 @@ pub fn out_of_bag(
     start: usize,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    let (members, width) = (&predictor.model.members, predictor.model.n_outputs() + 1);
+    let members = &predictor.model.members;
+    let width = predictor.model.n_outputs() + 1;
     check_rows(&predictor.model, x, sampling)?;
     let bits = parallel::map(0..members.len(), |tree| {
         control.check().and_then(|()| left_out(sampling, seed, start + tree))
@@ -52,7 +54,8 @@ pub fn out_of_bag(
         let first_row = leaves.first_row;
         let mut rows = vec![0; leaves.block.n_rows + 1];
         leaves.for_each_tree(|tree, leaves| {
-            let (member, mut count) = (&members[tree], 0);
+            let member = &members[tree];
+            let mut count = 0;
             for row in 0..leaves.len() {
                 rows[count] = row;
                 count += usize::from(is_set(&bits[tree], first_row + row));
@@ -78,7 +81,8 @@ pub fn permutation_importance(
     seed: u64,
     control: &Control,
 ) -> Result<Vec<f64>> {
-    let (n_rows, n_outputs) = (check_rows(model, x, sampling)?, target.widths.len());
+    let n_rows = check_rows(model, x, sampling)?;
+    let n_outputs = target.widths.len();
     require!(target.n_rows() == n_rows, "X has {n_rows} rows, but y has {}", target.n_rows());
     require!(
         model.members.iter().all(|member| member.tree.values().width == target.n_columns()),
@@ -90,9 +94,10 @@ pub fn permutation_importance(
     parallel::try_map(
         trees,
         || (Reader::new(x), Reader::new(x)),
-        |(own, other), ((index, member), rises)| {
-            let (nodes, values, bits) =
-                (member.tree.linked(), member.tree.values(), left_out(sampling, seed, index)?);
+        |(original, other), ((index, member), rises)| {
+            let nodes = member.tree.linked();
+            let values = member.tree.values();
+            let bits = left_out(sampling, seed, index)?;
             let error = |row: usize, leaf: usize| {
                 let mut end = 0;
                 let of_output = |(output, &width): (usize, &u32)| {
@@ -117,14 +122,16 @@ pub fn permutation_importance(
             let mut donors = rows.clone();
             Random::new(Stream::Shuffle.seed(seed, index)).choose(&mut donors, rows.len());
             // A row's leaf can change only for the features on its path, and only below their first use.
-            let (mut path, mut seen_by) = (Vec::new(), vec![usize::MAX; model.n_features]);
+            let mut path = Vec::new();
+            let mut seen_by = vec![usize::MAX; model.n_features];
             for (&row, &donor) in rows.iter().zip(&donors) {
                 control.check()?;
-                let (own, other) = (own.read(row..row + 1)?, other.read(donor..donor + 1)?);
+                let original = original.read(row..row + 1)?;
+                let other = other.read(donor..donor + 1)?;
                 path.clear();
                 let before = error(
                     row,
-                    descend(&nodes, 0, |feature| own.get(0, feature), |at| path.push(at)),
+                    descend(&nodes, 0, |feature| original.get(0, feature), |at| path.push(at)),
                 );
                 for &at in &path {
                     let Node::Split { split, .. } = nodes[at] else { continue };
@@ -133,7 +140,9 @@ pub fn permutation_importance(
                         let leaf = descend(
                             &nodes,
                             at,
-                            |feature| if feature == shuffled { other } else { own }.get(0, feature),
+                            |feature| {
+                                if feature == shuffled { other } else { original }.get(0, feature)
+                            },
                             |_| {},
                         );
                         rises[shuffled] += weights[row] * (error(row, leaf) - before);

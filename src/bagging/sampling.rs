@@ -28,7 +28,7 @@ impl Stream {
 pub struct SamplingSettings {
     pub bootstrap: bool,
     /// Scales the number of draws.
-    pub row_share: f64,
+    pub row_fraction: f64,
     pub features_drawn: Option<usize>,
     pub bootstrap_features: bool,
     /// Gives every class of the drawn rows the same total weight.
@@ -52,10 +52,11 @@ impl Sampling {
         n_features: usize,
         settings: SamplingSettings,
     ) -> Result<Self> {
-        let SamplingSettings { bootstrap, row_share, features_drawn, bootstrap_features, .. } =
-            settings;
+        let SamplingSettings {
+            bootstrap, row_fraction, features_drawn, bootstrap_features, ..
+        } = settings;
         require!(
-            row_share > 0.0 && (bootstrap || row_share <= 1.0 + 1e-9),
+            row_fraction > 0.0 && (bootstrap || row_fraction <= 1.0 + 1e-9),
             "the share of rows must be above 0, and at most 1 without a bootstrap"
         );
         let most_features =
@@ -69,7 +70,8 @@ impl Sampling {
             .filter(|(_, weight)| **weight > 0.0)
             .map(|(row, _)| row)
             .collect();
-        let (mut expected, mut alias_table) = (eligible.len() as f64, None);
+        let mut expected = eligible.len() as f64;
+        let mut alias_table = None;
         if bootstrap {
             let mean = weights.values.iter().sum::<f64>() / expected;
             let chances: Vec<f64> = eligible
@@ -86,7 +88,7 @@ impl Sampling {
             alias_table =
                 chances.iter().any(|&chance| chance < 1.0).then(|| AliasTable::new(&chances));
         }
-        let n_draws = ((row_share * expected + 1e-9) as usize)
+        let n_draws = ((row_fraction * expected + 1e-9) as usize)
             .clamp(1, if bootstrap { usize::MAX } else { eligible.len() });
         crate::error::Limit::ROWS.check(n_draws)?;
         Ok(Self { settings, n_features, weights, eligible, alias_table, n_draws })
@@ -116,7 +118,8 @@ impl Sampling {
     /// Visits the member's draws, with repeats.
     #[inline]
     pub fn draw(&self, seed: u64, member: usize, mut visit: impl FnMut(usize)) {
-        let (mut random, len) = (Random::new(Stream::Rows.seed(seed, member)), self.eligible.len());
+        let mut random = Random::new(Stream::Rows.seed(seed, member));
+        let len = self.eligible.len();
         if self.settings.bootstrap {
             let is_everyone = len == self.weights.values.len();
             for _ in 0..self.n_draws {
@@ -145,13 +148,13 @@ impl Sampling {
                 weights[row] += 256.0;
             }
         });
-        vectorized!(|_| for ((own, &count), weight) in
+        vectorized!(|_| for ((total, &count), weight) in
             weights.iter_mut().zip(&counts).zip(&self.weights.values)
         {
-            *own = (*own + f64::from(count)) * weight;
+            *total = (*total + f64::from(count)) * weight;
         });
         if let Some((target, Labels::Classes(classes))) =
-            target.filter(|_| self.settings.balance).map(|own| (own, own.labels()))
+            target.filter(|_| self.settings.balance).map(|target| (target, target.labels()))
         {
             let mut totals = vec![0.0; target.n_columns()];
             let rows = classes.chunks(target.widths.len());

@@ -2,7 +2,7 @@
 
 use super::fit::sum_by_slot;
 use super::temperature::{Reading, TemperatureScaler};
-use super::{BoosterSettings, Fit, Outputs, Rule, Step, Stop, Training, rule_named};
+use super::{BoosterSettings, Fit, Outputs, Record, Rule, Step, Stop, Training, rule_named};
 use crate::data::{Dataset, Labels, Target};
 use crate::error::Result;
 use crate::grow::{Grower, TreeSettings};
@@ -24,16 +24,6 @@ const ERROR_RISE: f64 = 0.05;
 /// No member may add more than this to a score, in the target's stored units.
 const MOST_STEP: f64 = 1e100;
 
-/// One round, in figures.
-#[derive(Clone, Copy, Default)]
-pub struct Record {
-    pub weight: f64,
-    pub temperature: f64,
-    pub error: f64,
-    /// The mean loss on the rows not drawn, before and after the round.
-    pub held_out: Option<[f64; 2]>,
-}
-
 pub struct Booster {
     training: Training,
     rule: Box<dyn Rule>,
@@ -54,8 +44,17 @@ impl Booster {
         let rule = rule_named(rule, &mut training, settings)?;
         let scaler = (rule.link(&training).smoothing > 0.0)
             .then(|| TemperatureScaler::new(&training, rule.is_timid()));
-        let (members, temperatures, round, growth, history, stop) = Default::default();
-        Ok(Self { training, rule, scaler, members, temperatures, round, growth, history, stop })
+        Ok(Self {
+            training,
+            rule,
+            scaler,
+            members: Vec::new(),
+            temperatures: Vec::new(),
+            round: Vec::new(),
+            growth: 0.0,
+            history: Vec::new(),
+            stop: None,
+        })
     }
 
     pub fn n_rounds(&self) -> usize {
@@ -104,13 +103,15 @@ impl Booster {
     }
 
     pub fn model(&self, n_features: usize) -> Result<Model> {
-        let (members_per_round, combine) = (self.members_per_round(), self.rule.combine());
+        let members_per_round = self.members_per_round();
+        let combine = self.rule.combine();
         require!(
             self.members.len() == self.n_rounds() * members_per_round,
             "the members are not all trees"
         );
-        let (base, members, temperatures) =
-            (self.training.base.clone(), self.members.clone(), self.temperatures.clone());
+        let base = self.training.base.clone();
+        let members = self.members.clone();
+        let temperatures = self.temperatures.clone();
         Model {
             n_features,
             base,
@@ -131,7 +132,8 @@ impl Booster {
         n_rounds: usize,
         control: &Control,
     ) -> Result<()> {
-        let (mut grower, mut leaves) = (None, memory::zeroed(self.training.n_rows(), 1)?);
+        let mut grower = None;
+        let mut leaves = memory::zeroed(self.training.n_rows(), 1)?;
         let is_monotonic = settings.split.monotonic.iter().any(|&sign| sign != 0);
         let last = self.n_rounds().saturating_add(n_rounds);
         while self.stop.is_none() && self.n_rounds() < last {
@@ -166,7 +168,7 @@ impl Booster {
             let Step { weight, outputs, error, stop } = step;
             let mut table = None;
             match outputs {
-                Outputs::Own => {}
+                Outputs::Unchanged => {}
                 Outputs::Refitted(values) => tree.adjusted = Some(values),
                 Outputs::Votes(votes) => table = Some(Arc::new(votes)),
             }
@@ -190,15 +192,16 @@ impl Booster {
         n_rounds: usize,
         control: &Control,
     ) -> Result<()> {
-        let (first, n_rows) = (self.n_rounds(), self.training.n_rows());
+        let first = self.n_rounds();
+        let n_rows = self.training.n_rows();
         let kind = (self.members_per_round(), self.training.n_outputs(), self.rule.combine());
         require!(
             (model.members_per_round, model.n_outputs(), model.combine) == kind,
             "the model was boosted by another rule"
         );
         require!(x.n_rows() == n_rows, "X has {} rows, but y has {n_rows}", x.n_rows());
-        let (rounds, n_kept) =
-            (model.rounds(first..first.saturating_add(n_rounds))?, self.history.len());
+        let rounds = model.rounds(first..first.saturating_add(n_rounds))?;
+        let n_kept = self.history.len();
         // Enough trees at a time to make up for reading X.
         for members in rounds.members.chunks(32) {
             let predictor =
@@ -250,7 +253,8 @@ impl Booster {
 
     /// The rows' weights for the next round, summing to 1; the mean over the round's members.
     pub fn sample_weights(&mut self) -> Vec<f64> {
-        let (mut mean, n_members) = (vec![0.0; self.training.n_rows()], self.members_per_round());
+        let mut mean = vec![0.0; self.training.n_rows()];
+        let n_members = self.members_per_round();
         for place in 0..n_members {
             self.rule.prepare(&self.training, place);
             let weights = self.rule.distribution(&self.training, place);
@@ -276,14 +280,16 @@ impl Booster {
         is_monotonic: bool,
     ) -> Result<(f64, Table)> {
         require!(self.stop.is_none(), "boosting has stopped");
-        let (place, n_rows, n_groups) = (self.prepare(), self.training.n_rows(), outputs.n_rows());
-        let own_groups: Vec<u32> =
+        let place = self.prepare();
+        let n_rows = self.training.n_rows();
+        let n_groups = outputs.n_rows();
+        let row_groups: Vec<u32> =
             groups.map_or_else(|| (0..n_groups as u32).collect(), <[u32]>::to_vec);
         let (labels, width, row_weights) = self.rule.task(&self.training, place);
         let width = width as usize;
         require!(
-            own_groups.len() == n_rows
-                && own_groups.iter().all(|&group| (group as usize) < n_groups),
+            row_groups.len() == n_rows
+                && row_groups.iter().all(|&group| (group as usize) < n_groups),
             "the member must predict each of the {n_rows} rows"
         );
         require!(outputs.width == width, "the member gives {} columns, not {width}", outputs.width);
@@ -292,36 +298,36 @@ impl Booster {
             "the member predicts NaN or infinity"
         );
         let weights =
-            sum_by_slot(n_groups, n_rows, |row| own_groups[row] as usize, |row| row_weights[row]);
-        let mut shares = Table::dense(width, memory::zeroed(n_groups, width)?);
+            sum_by_slot(n_groups, n_rows, |row| row_groups[row] as usize, |row| row_weights[row]);
+        let mut means = Table::dense(width, memory::zeroed(n_groups, width)?);
         for (row, &group) in
-            own_groups.iter().enumerate().filter(|&(row, _)| row_weights[row] > 0.0)
+            row_groups.iter().enumerate().filter(|&(row, _)| row_weights[row] > 0.0)
         {
             let (column, value) = match labels {
                 Labels::Classes(classes) => (classes[row] as usize, 1.0),
                 Labels::Values(values) => (0, values[row] * self.training.target.unit),
             };
-            shares.values[group as usize * width + column] +=
+            means.values[group as usize * width + column] +=
                 value * row_weights[row] / weights[group as usize];
         }
         let fit = Fit {
-            groups: &own_groups,
+            groups: &row_groups,
             outputs: &outputs,
             weights: &weights,
-            shares: &shares,
+            means: &means,
             is_per_row: groups.is_none(),
         };
         let is_rated = groups.is_some() && self.rule.rates_groups();
         let mut step = self.rule.weigh(
             &self.training,
             place,
-            &Fit { outputs: if is_rated { &shares } else { &outputs }, ..fit },
+            &Fit { outputs: if is_rated { &means } else { &outputs }, ..fit },
         )?;
         if is_monotonic && groups.is_some() {
             step.keep_monotonic(&outputs, &weights);
         }
         let table = step.table(&outputs);
-        self.absorb(&own_groups, table, step.weight, step.error, step.stop);
+        self.absorb(&row_groups, table, step.weight, step.error, step.stop);
         Ok((step.weight, table.clone()))
     }
 
@@ -358,8 +364,9 @@ impl Booster {
         error: f64,
         stop: Option<Stop>,
     ) {
-        let (place, n_members, combine) =
-            (self.round.len(), self.members_per_round(), self.rule.combine());
+        let place = self.round.len();
+        let n_members = self.members_per_round();
+        let combine = self.rule.combine();
         if combine == Combine::Sum {
             self.training.add(groups, table, place, weight);
         }
@@ -398,7 +405,7 @@ fn fit_of<'a>(tree: &'a Tree, leaves: &'a [u32]) -> Fit<'a> {
         groups: leaves,
         outputs: tree.values(),
         weights: &tree.training.weights,
-        shares: &tree.fitted,
+        means: &tree.fitted,
         is_per_row: false,
     }
 }

@@ -15,12 +15,12 @@ pub struct Formula {
     pub is_binary: bool,
     pub is_timid: bool,
     /// Per group: the log-odds of the second of two classes, or else a score for each class.
-    pub scores: fn(&Evidence) -> Result<Vec<f64>>,
+    pub scores: fn(&GroupStats) -> Result<Vec<f64>>,
 }
 
-pub struct Evidence<'a> {
+pub struct GroupStats<'a> {
     /// Per group, its class probabilities.
-    pub shares: &'a Table,
+    pub probabilities: &'a Table,
     pub n_rows: usize,
     /// Absent where the groups are single rows.
     pub groups: Option<Groups<'a>>,
@@ -36,31 +36,31 @@ pub struct Groups<'a> {
     pub given_weights: &'a [f64],
 }
 
-impl Evidence<'_> {
+impl GroupStats<'_> {
     /// Each group's weight of the first and the second class.
     pub fn class_weights(&self) -> impl Iterator<Item = [f64; 2]> {
-        (0..self.shares.n_rows()).map(|group| {
-            let mut shares = [0.0; 2];
-            self.shares.read(group, &mut shares);
-            shares.map(|share| {
-                share * self.groups.as_ref().map_or(1.0, |groups| groups.masses[group])
+        (0..self.probabilities.n_rows()).map(|group| {
+            let mut probabilities = [0.0; 2];
+            self.probabilities.read(group, &mut probabilities);
+            probabilities.map(|probability| {
+                probability * self.groups.as_ref().map_or(1.0, |groups| groups.masses[group])
             })
         })
     }
 }
 
 impl Formula {
-    fn table(&self, evidence: &Evidence) -> Result<Table> {
-        let width = evidence.shares.width;
+    fn table(&self, stats: &GroupStats) -> Result<Table> {
+        let width = stats.probabilities.width;
         require!(
             width == 2 || !self.is_binary,
             "the member must give the probabilities of two classes"
         );
-        Ok(Table::dense(if width == 2 { 1 } else { width }, (self.scores)(evidence)?))
+        Ok(Table::dense(if width == 2 { 1 } else { width }, (self.scores)(stats)?))
     }
 
-    pub fn for_probabilities(&self, shares: &Table, n_rows: usize) -> Result<Table> {
-        self.table(&Evidence { shares, n_rows, groups: None })
+    pub fn for_probabilities(&self, probabilities: &Table, n_rows: usize) -> Result<Table> {
+        self.table(&GroupStats { probabilities, n_rows, groups: None })
     }
 }
 
@@ -117,8 +117,9 @@ impl Rule for Confidence {
     }
 
     fn weigh(&mut self, training: &Training, place: usize, fit: &Fit) -> Result<Step> {
-        let (classes, given_weights, total) =
-            (Self::classes(&self.sides, training), &training.weights.values, fit.total_weight());
+        let classes = Self::classes(&self.sides, training);
+        let given_weights = &training.weights.values;
+        let total = fit.total_weight();
         let groups = (!fit.is_per_row).then(|| {
             let masses = fit.weights.iter().map(|weight| weight / total).collect();
             Groups {
@@ -129,8 +130,8 @@ impl Rule for Confidence {
                 given_weights,
             }
         });
-        let table = self.formula.table(&Evidence {
-            shares: fit.outputs,
+        let table = self.formula.table(&GroupStats {
+            probabilities: fit.outputs,
             n_rows: training.n_weighted,
             groups,
         })?;
@@ -171,6 +172,11 @@ impl Rule for Confidence {
     }
 
     fn finish_round(&mut self, _: &Training, _: &mut Record) -> f64 {
-        math::exp(self.distributions.iter().map(|own| own.growth).fold(f64::MIN, f64::max))
+        math::exp(
+            self.distributions
+                .iter()
+                .map(|distribution| distribution.growth)
+                .fold(f64::MIN, f64::max),
+        )
     }
 }

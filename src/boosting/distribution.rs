@@ -26,7 +26,8 @@ impl Distribution {
             update(rows, weights);
             math::sum(weights)
         });
-        let (before, total) = (self.total, sums.iter().sum::<f64>());
+        let before = self.total;
+        let total = sums.iter().sum::<f64>();
         self.total = total;
         if !total.is_normal() {
             self.growth = f64::INFINITY;

@@ -8,9 +8,9 @@ pub struct Fit<'a> {
     pub groups: &'a [u32],
     /// Per group: the class probabilities or the value that the member predicts.
     pub outputs: &'a Table,
-    /// Per group: its weight in the task, and for classes, how that is shared among them.
+    /// Per group: its weight in the task, and for classes, each class's proportion of that.
     pub weights: &'a [f64],
-    pub shares: &'a Table,
+    pub means: &'a Table,
     /// Whether the groups are single rows, which new rows will not fall into.
     pub is_per_row: bool,
 }
@@ -31,13 +31,13 @@ impl Fit<'_> {
             .collect()
     }
 
-    /// The weighted share of wrong votes. It is 0 only if no row of positive `given` weight is
+    /// The weighted fraction of wrong votes. It is 0 only if no row of positive `given` weight is
     /// wrong, however far that row's weight has fallen since.
     pub fn error(&self, votes: &[u32], classes: &[u32], given: &[f64]) -> f64 {
         let mut wrong = 0.0;
         for (group, (&vote, weight)) in votes.iter().zip(self.weights).enumerate() {
-            self.shares.for_each(group, |class, share| {
-                wrong += if class == vote as usize { 0.0 } else { share * weight }
+            self.means.for_each(group, |class, proportion| {
+                wrong += if class == vote as usize { 0.0 } else { proportion * weight }
             });
         }
         let is_wrong = |((&group, &label), &weight): ((&u32, &u32), &f64)| {

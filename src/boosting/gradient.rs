@@ -92,15 +92,17 @@ impl Gradient {
     }
 
     fn newton_values(&mut self, training: &Training, place: usize, fit: &Fit) -> Vec<f64> {
-        let (n_outputs, of_rows) = (training.n_outputs(), &self.evaluation.hessians[place..]);
+        let n_outputs = training.n_outputs();
+        let of_rows = &self.evaluation.hessians[place..];
         let hessians = sum_by_slot(
             fit.n_groups(),
             training.n_rows(),
             |row| fit.groups[row] as usize,
             |row| self.weights[row] * of_rows[row * n_outputs],
         );
-        let (factor, rate) = (self.objective.step_factor(), training.learning_rate);
-        let groups = fit.shares.values.iter().zip(fit.weights).zip(hessians);
+        let factor = self.objective.step_factor();
+        let rate = training.learning_rate;
+        let groups = fit.means.values.iter().zip(fit.weights).zip(hessians);
         let sums = groups.map(|((target, weight), hessian)| (factor * target * weight, hessian));
         let steps: Vec<f64> =
             sums.clone().map(|(pull, hessian)| newton::step(pull, hessian)).collect();
@@ -135,7 +137,8 @@ impl Rule for Gradient {
             self.draw_rows(training);
             self.held_out_before = self.mean_loss(training)[1];
         }
-        let (n_outputs, gradients) = (training.n_outputs(), &self.evaluation.gradients);
+        let n_outputs = training.n_outputs();
+        let gradients = &self.evaluation.gradients;
         parallel::for_row_blocks(&mut self.targets, 1, |rows, targets| {
             let gradients = &gradients[rows.start * n_outputs + place..];
             if n_outputs == 1 {
@@ -166,7 +169,7 @@ impl Rule for Gradient {
         } else if self.objective.has_hessians() {
             Outputs::Refitted(Table::dense(1, self.newton_values(training, place, fit)))
         } else {
-            Outputs::Own
+            Outputs::Unchanged
         };
         Ok(Step { weight: training.learning_rate, outputs, error: 0.0, stop: None })
     }

@@ -44,9 +44,10 @@ impl Rule for Logit {
     }
 
     fn prepare(&mut self, training: &Training, place: usize) {
-        let (class, given) = (training.class_at(place), &training.weights.values);
-        let (n_outputs, Evaluation { gradients, hessians, .. }) =
-            (training.n_outputs(), &self.evaluation);
+        let class = training.class_at(place);
+        let given = &training.weights.values;
+        let n_outputs = training.n_outputs();
+        let Evaluation { gradients, hessians, .. } = &self.evaluation;
         // The response is −gradient / hessian, in a form that is defined where both round to 0.
         let task = |gradient: f64, hessian: f64, label: u32, given: f64| {
             let size = (1.0 / (1.0 - gradient.abs())).min(MOST_RESPONSE);
@@ -96,7 +97,7 @@ impl Rule for Logit {
         };
         // Softmax ignores a shift of all scores, so the members need no centring.
         let weight = training.learning_rate * self.objective.step_factor();
-        Ok(Step { weight, outputs: Outputs::Own, error, stop })
+        Ok(Step { weight, outputs: Outputs::Unchanged, error, stop })
     }
 
     fn finish_round(&mut self, training: &Training, _: &mut Record) -> f64 {

@@ -34,8 +34,8 @@ impl R2 {
             "exponential" => Loss::Exponential,
             _ => return Err(Error::Invalid(format!("{loss} is no known loss"))),
         };
-        let (distribution, blank) =
-            (Distribution::new(&training.weights.values), vec![0.0; training.n_rows()]);
+        let distribution = Distribution::new(&training.weights.values);
+        let blank = vec![0.0; training.n_rows()];
         Ok(Self {
             loss,
             first_spread: effective_rows(&distribution),
@@ -63,8 +63,8 @@ impl Rule for R2 {
         // Rows of weight 0 take no part in the draw, so that they change nothing.
         let (rows, chances): (Vec<usize>, Vec<f64>) =
             self.distribution.weights.iter().copied().enumerate().filter(|row| row.1 > 0.0).unzip();
-        let (alias_table, mut random) =
-            (AliasTable::new(&chances), Random::new(derive_seed(!training.seed, training.round)));
+        let alias_table = AliasTable::new(&chances);
+        let mut random = Random::new(derive_seed(!training.seed, training.round));
         self.draws.fill(0.0);
         (0..training.n_weighted)
             .for_each(|_| self.draws[rows[alias_table.draw(&mut random)]] += 1.0);
@@ -79,8 +79,9 @@ impl Rule for R2 {
     }
 
     fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {
-        let (weights, per_unit, mut largest) =
-            (&self.distribution.weights, 1.0 / training.target.unit, 0);
+        let weights = &self.distribution.weights;
+        let per_unit = 1.0 / training.target.unit;
+        let mut largest = 0;
         for (((miss, &group), y), &weight) in
             self.losses.iter_mut().zip(fit.groups).zip(training.values()).zip(weights)
         {
@@ -112,7 +113,7 @@ impl Rule for R2 {
             0.5.. => (1.0, Some(Stop::NoBetterThanChance)),
             _ => (weight_for(error), None),
         };
-        Ok(Step { weight, outputs: Outputs::Own, error, stop })
+        Ok(Step { weight, outputs: Outputs::Unchanged, error, stop })
     }
 
     fn advance(&mut self, _: &Training, _: usize, _: &[u32], _: &Table, weight: f64) {

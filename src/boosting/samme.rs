@@ -22,7 +22,8 @@ impl Rule for Samme {
     }
 
     fn weigh(&mut self, training: &Training, _: usize, fit: &Fit) -> Result<Step> {
-        let (votes, n_classes) = (fit.votes(), training.n_classes() as f64);
+        let votes = fit.votes();
+        let n_classes = training.n_classes() as f64;
         let error = fit.error(&votes, training.classes(), &training.weights.values);
         let vote_for = |error: f64| {
             training.learning_rate * (ln((1.0 - error) / error) + ln((n_classes - 1.0).max(1.0)))

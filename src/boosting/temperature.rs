@@ -30,7 +30,7 @@ pub struct TemperatureScaler {
     objective: LogLoss,
     rows: Vec<usize>,
     classes: Vec<u32>,
-    /// Each class has its share of the training weight.
+    /// Each class has its fraction of the training weight.
     weights: Vec<f64>,
     cap: f64,
     floor: f64,
@@ -44,10 +44,12 @@ pub struct TemperatureScaler {
 
 impl TemperatureScaler {
     pub fn new(training: &Training, is_timid: bool) -> Self {
-        let (n_classes, all_classes, given) =
-            (training.n_classes(), training.classes(), &training.weights.values);
+        let n_classes = training.n_classes();
+        let all_classes = training.classes();
+        let given = &training.weights.values;
         let weighted = || (0..given.len()).filter(|&row| given[row] > 0.0);
-        let (mut totals, mut counts) = (vec![0.0; n_classes], vec![0; n_classes]);
+        let mut totals = vec![0.0; n_classes];
+        let mut counts = vec![0; n_classes];
         for row in weighted() {
             totals[all_classes[row] as usize] += given[row];
             counts[all_classes[row] as usize] += 1;
@@ -56,7 +58,8 @@ impl TemperatureScaler {
         let least_rows = (SAMPLE / 2).div_ceil(n_classes);
         let stride = |count: &usize| (training.n_weighted / SAMPLE).min(count / least_rows).max(1);
         let strides: Vec<usize> = counts.iter().map(stride).collect();
-        let (mut waits, mut sampled) = (vec![0; n_classes], vec![0.0; n_classes]);
+        let mut waits = vec![0; n_classes];
+        let mut sampled = vec![0.0; n_classes];
         let mut rows = Vec::new();
         for row in weighted() {
             let class = all_classes[row] as usize;
@@ -66,8 +69,8 @@ impl TemperatureScaler {
             }
             waits[class] -= 1;
         }
-        let (classes, total): (Vec<u32>, f64) =
-            (rows.iter().map(|&row| all_classes[row]).collect(), math::sum(&totals));
+        let classes: Vec<u32> = rows.iter().map(|&row| all_classes[row]).collect();
+        let total: f64 = math::sum(&totals);
         let weight = |(&row, &label): (&usize, &u32)| {
             given[row] / sampled[label as usize] * (totals[label as usize] / total)
         };
@@ -80,7 +83,10 @@ impl TemperatureScaler {
             classes,
             floor: if is_timid { 1e-3 } else { 1.0 },
             cap: imbalance.max(3.0 + ln((n_classes.max(2) - 1) as f64)),
-            prior_loss: -totals.iter().map(|own| own / total * ln(own / total)).sum::<f64>(),
+            prior_loss: -totals
+                .iter()
+                .map(|weight| weight / total * ln(weight / total))
+                .sum::<f64>(),
             excess: 1.0,
             first_error: 0.0,
             readings: Vec::new(),
@@ -101,12 +107,17 @@ impl TemperatureScaler {
                 first - second
             }
         };
-        let gap: f64 =
-            self.scores(training).zip(&self.weights).map(|(own, weight)| weight * lead(own)).sum();
-        let (least, n_rounds) = ((gap / self.cap).max(self.floor), training.round + 1);
+        let gap: f64 = self
+            .scores(training)
+            .zip(&self.weights)
+            .map(|(scores, weight)| weight * lead(scores))
+            .sum();
+        let least = (gap / self.cap).max(self.floor);
+        let n_rounds = training.round + 1;
         // The excess changes slowly, so it is fitted again each time the rounds grow by an eighth.
         let loss = n_rounds.is_multiple_of((n_rounds / 8).max(1).next_power_of_two()).then(|| {
-            let scores: Vec<f64> = self.scores(training).flatten().map(|own| own / least).collect();
+            let scores: Vec<f64> =
+                self.scores(training).flatten().map(|score| score / least).collect();
             let rows = Rows { labels: Labels::Classes(&self.classes), scores: &scores };
             let enough = 0.9 * self.prior_loss;
             let (sharpness, loss) =
@@ -127,7 +138,7 @@ impl TemperatureScaler {
             _ => math::argmax(scores),
         };
         let rows = self.scores(training).zip(&self.classes).zip(&self.weights);
-        rows.filter(|((own, label), _)| class(own) != **label as usize).map(|row| row.1).sum()
+        rows.filter(|((scores, label), _)| class(scores) != **label as usize).map(|row| row.1).sum()
     }
 
     /// How much more of the rows' weight is misclassified now than after the first round.
@@ -156,7 +167,8 @@ pub fn best_sharpness(
         }
         objective.mean_loss(Rows { scores: &scores, ..rows }, weights)
     };
-    let (mut power, mut best) = (0.0, loss_at(0.0));
+    let mut power = 0.0;
+    let mut best = loss_at(0.0);
     if best < enough && loss_at(-0.1) >= best {
         return (1.0, best);
     }

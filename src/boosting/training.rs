@@ -8,7 +8,7 @@ use crate::require;
 use crate::runtime::{memory, parallel};
 use crate::tree::Table;
 
-/// The share of an AdaBoost classifier's probability that is spread evenly over the classes.
+/// The part of an AdaBoost classifier's probability that is spread evenly over the classes.
 pub const SMOOTHING: f64 = 0.001;
 
 #[derive(Clone, Copy)]
@@ -27,8 +27,15 @@ pub struct BoosterSettings<'a> {
 
 impl Default for BoosterSettings<'_> {
     fn default() -> Self {
-        let (seed, weights, base, initial_scores) = Default::default();
-        Self { learning_rate: 1.0, seed, weights, base, initial_scores, alpha: 0.9, subsample: 1.0 }
+        Self {
+            learning_rate: 1.0,
+            seed: 0,
+            weights: None,
+            base: None,
+            initial_scores: None,
+            alpha: 0.9,
+            subsample: 1.0,
+        }
     }
 }
 
@@ -53,8 +60,8 @@ impl Training {
             learning_rate >= 0.0 && learning_rate.is_finite(),
             "learning_rate must be finite and not negative"
         );
-        let (n_rows, n_outputs) =
-            (target.n_rows(), Some(target.n_columns()).filter(|&width| width != 2).unwrap_or(1));
+        let n_rows = target.n_rows();
+        let n_outputs = Some(target.n_columns()).filter(|&width| width != 2).unwrap_or(1);
         let weights = Weights::new(settings.weights, n_rows)?;
         let base = settings.base.map_or(vec![0.0; n_outputs], <[f64]>::to_vec);
         require!(
@@ -143,7 +150,8 @@ impl Training {
     }
 
     pub fn add(&mut self, groups: &[u32], table: &Table, offset: usize, weight: f64) {
-        let (n_outputs, factor) = (self.n_outputs(), weight / self.target.unit);
+        let n_outputs = self.n_outputs();
+        let factor = weight / self.target.unit;
         parallel::for_row_blocks(&mut self.scores, n_outputs, |rows, scores| {
             table.add_rows(&groups[rows], factor, &mut scores[offset..], n_outputs);
         });

@@ -30,7 +30,8 @@ impl ReadAhead {
         if self.planned.get(self.n_taken) != Some(&feature) {
             return dense.gather(feature as usize, rows, out);
         }
-        let (most, len) = (group_len(rows.len()), rows.len());
+        let most = group_len(rows.len());
+        let len = rows.len();
         let place = self.n_taken % most;
         if place == 0 {
             let group = &self.planned[self.n_taken..self.planned.len().min(self.n_taken + most)];
@@ -61,7 +62,8 @@ mod tests {
         let value = |(row, feature)| rank(row as u32, feature as u32) as f32;
         let x = Array2::from_shape_fn((ROWS as usize, counts.len()), value);
         let dense = DenseRanks::new(x.view(), None, &Control::default()).unwrap().0;
-        let (mut ahead, features) = (ReadAhead::default(), [4, 0, 2, 1, 3]);
+        let mut ahead = ReadAhead::default();
+        let features = [4, 0, 2, 1, 3];
         for has_copy in [false, true] {
             if has_copy {
                 dense.prepare_small_nodes().unwrap();
@@ -75,7 +77,8 @@ mod tests {
                 ahead.planned.extend(features.iter().filter(|_| is_planned));
                 for feature in features {
                     let expected: Vec<u32> = rows.iter().map(|&row| rank(row, feature)).collect();
-                    let (mut together, mut alone) = (vec![0; rows.len()], vec![0; rows.len()]);
+                    let mut together = vec![0; rows.len()];
+                    let mut alone = vec![0; rows.len()];
                     ahead.gather(&dense, feature, &rows, &mut together);
                     dense.gather_alone(feature as usize, &rows, &mut alone);
                     assert!(together == expected && alone == expected);

@@ -4,7 +4,7 @@
 //! all. A feature's *common* bin is not counted but worked out from the others, so a row lists only
 //! its other bins: one entry can serve a whole run of one-hot columns.
 
-use super::{Dataset, Entry};
+use super::{Entry, Levels};
 use crate::error::Result;
 use crate::runtime::{Control, buffers, gather, memory, parallel};
 
@@ -12,7 +12,7 @@ use crate::runtime::{Control, buffers, gather, memory, parallel};
 const SPARE_BINS: usize = 16;
 /// Marks the first member of each rank.
 const FIRST: u32 = 1 << 31;
-/// A group's share of the work, where a feature that every row lists is 1.
+/// A group's part of the work, where a feature that every row lists is 1.
 const GROUP_WORK: f64 = 5.0;
 
 pub struct Bins {
@@ -27,6 +27,7 @@ pub struct Group {
     n_bins: usize,
 }
 
+#[derive(Default)]
 pub struct FeatureBins {
     pub feature: u32,
     /// Where its bins start in the group.
@@ -36,7 +37,7 @@ pub struct FeatureBins {
     common: Option<u16>,
     work: f64,
     /// The rows by rank, and where each bin's end; empty if each bin is one rank.
-    members: Vec<u32>,
+    sorted_rows: Vec<u32>,
     ends: Vec<u32>,
 }
 
@@ -44,32 +45,42 @@ impl Bins {
     /// The most bins of one feature that a group can number.
     pub const MOST: usize = 1 << 14;
 
-    pub(super) fn new(dataset: &Dataset, n_bins: usize, control: &Control) -> Result<Self> {
-        let rows: Vec<u32> = (0..dataset.n_rows as u32).collect();
-        let varies = |feature: &u32| dataset.levels[*feature as usize].count() > 0;
-        let features = (0..dataset.n_features() as u32).filter(varies);
+    pub(super) fn new(
+        n_rows: usize,
+        levels: &[Levels],
+        is_categorical: &[bool],
+        n_bins: usize,
+        gather: impl Fn(usize, &[u32], &mut [u32]) + Sync,
+        control: &Control,
+    ) -> Result<Self> {
+        let rows: Vec<u32> = (0..n_rows as u32).collect();
+        let varies = |feature: &u32| levels[*feature as usize].count() > 0;
+        let features = (0..levels.len() as u32).filter(varies);
         let columns = parallel::try_map(features, Vec::new, |ranks, feature| {
             control.check()?;
             let ranks = buffers::scratch(ranks, rows.len());
-            dataset.gather(feature as usize, &rows, ranks);
-            let own = FeatureBins::new(dataset, feature, n_bins, ranks)?;
+            gather(feature as usize, &rows, ranks);
+            let n_bins = if is_categorical[feature as usize] { usize::MAX } else { n_bins };
+            let feature_bins =
+                FeatureBins::new(feature, levels[feature as usize].count(), n_bins, ranks)?;
             let mut bins = memory::with_capacity(ranks.len())?;
             bins.extend(ranks.iter().map(|&bin| bin as u16));
-            Ok((own, bins))
+            Ok((feature_bins, bins))
         })?;
         // Every thread gets as many groups, of about equal work.
         let work = columns.iter().map(|column| column.0.work).sum::<f64>();
         let n_groups =
             ((work / GROUP_WORK).ceil() as usize).next_multiple_of(parallel::n_threads());
-        let (mut groups, mut before): (Vec<_>, _) =
-            ((0..n_groups).map(|_| Vec::new()).collect(), 0.0);
+        let mut groups: Vec<_> = (0..n_groups).map(|_| Vec::new()).collect();
+        let mut before = 0.0;
         for column in columns {
             let place = (before + column.0.work / 2.0) / work * n_groups as f64;
             before += column.0.work;
             groups[(place as usize).min(n_groups - 1)].push(column);
         }
         groups.retain(|columns| !columns.is_empty());
-        let groups = parallel::try_map(groups, || (), |(), own| Group::new(own, rows.len()))?;
+        let groups =
+            parallel::try_map(groups, || (), |(), columns| Group::new(columns, rows.len()))?;
         Ok(Self { groups })
     }
 }
@@ -77,27 +88,28 @@ impl Bins {
 impl Group {
     fn new(columns: Vec<(FeatureBins, Vec<u16>)>, n_rows: usize) -> Result<Self> {
         let mut lens: Vec<u16> = memory::zeroed(n_rows, 1)?;
-        for (own, bins) in &columns {
-            let common = own.common.unwrap_or(u16::MAX);
+        for (feature, bins) in &columns {
+            let common = feature.common.unwrap_or(u16::MAX);
             lens.iter_mut().zip(bins).for_each(|(len, &bin)| *len += u16::from(bin != common));
         }
         let width = usize::from(lens.iter().copied().fold(1, u16::max));
         let mut by_row = memory::with_capacity(n_rows * width + 1)?;
         by_row.extend((0..n_rows * width + 1).map(|at| (at % SPARE_BINS) as u16));
-        let (mut features, mut n_bins) = (Vec::new(), SPARE_BINS);
+        let mut features = Vec::new();
+        let mut n_bins = SPARE_BINS;
         lens.fill(0);
-        for (mut own, bins) in columns {
-            own.offset = n_bins;
-            n_bins += own.tops.len().next_multiple_of(8);
+        for (mut feature, bins) in columns {
+            feature.offset = n_bins;
+            n_bins += feature.tops.len().next_multiple_of(8);
             assert!(n_bins <= 1 << 16);
             for ((len, &bin), start) in lens.iter_mut().zip(&bins).zip((0..).step_by(width)) {
-                let (is_listed, entry) =
-                    (Some(bin) != own.common, &mut by_row[start + usize::from(*len)]);
+                let is_listed = Some(bin) != feature.common;
+                let entry = &mut by_row[start + usize::from(*len)];
                 *entry =
-                    std::hint::select_unpredictable(is_listed, own.offset as u16 + bin, *entry);
+                    std::hint::select_unpredictable(is_listed, feature.offset as u16 + bin, *entry);
                 *len += u16::from(is_listed);
             }
-            features.push(own);
+            features.push(feature);
         }
         Ok(Self { features, by_row, width, n_bins })
     }
@@ -128,9 +140,9 @@ impl Group {
     #[inline(always)]
     pub fn complete<const L: usize>(&self, sums: &mut [[i64; L]], total: [i64; L]) {
         sums[..SPARE_BINS].fill([0; L]);
-        for own in &self.features {
-            let Some(common) = own.common.map(usize::from) else { continue };
-            let sums = &mut sums[own.offset..][..own.tops.len()];
+        for feature in &self.features {
+            let Some(common) = feature.common.map(usize::from) else { continue };
+            let sums = &mut sums[feature.offset..][..feature.tops.len()];
             sums[common] = [0; L];
             sums[common] = sums
                 .iter()
@@ -171,38 +183,37 @@ impl Group {
 
 impl FeatureBins {
     /// Makes bins of about equal population, and replaces `ranks` by their bins.
-    fn new(dataset: &Dataset, feature: u32, n_bins: usize, ranks: &mut [u32]) -> Result<Self> {
-        let highest = dataset.levels[feature as usize].count();
-        let (offset, common, work, members, ends) = Default::default();
-        let mut own = Self { feature, offset, tops: vec![0], common, work, members, ends };
-        if highest as usize <= n_bins || dataset.is_categorical[feature as usize] {
-            own.tops.extend(1..=highest);
+    fn new(feature: u32, highest: u32, n_bins: usize, ranks: &mut [u32]) -> Result<Self> {
+        let mut bins = Self { feature, tops: vec![0], ..Self::default() };
+        if highest as usize <= n_bins {
+            bins.tops.extend(1..=highest);
         } else {
-            own.merge_ranks(highest, n_bins, ranks)?;
+            bins.merge_ranks(highest, n_bins, ranks)?;
         }
         let sample = ranks.iter().step_by(ranks.len() / 1024 + 1);
-        let mut sizes = vec![0.0; own.tops.len()];
+        let mut sizes = vec![0.0; bins.tops.len()];
         sample.clone().for_each(|&bin| sizes[bin as usize] += 1.0);
         let largest = crate::runtime::math::argmax(&sizes);
         let others = 1.0 - sizes[largest] / sample.count() as f64;
-        own.common = (others < 0.75).then_some(largest as u16);
-        own.work = (4.0 * others).clamp(0.03, 1.0).max(own.tops.len() as f64 / 2048.0);
-        Ok(own)
+        bins.common = (others < 0.75).then_some(largest as u16);
+        bins.work = (4.0 * others).clamp(0.03, 1.0).max(bins.tops.len() as f64 / 2048.0);
+        Ok(bins)
     }
 
     fn merge_ranks(&mut self, highest: u32, n_bins: usize, ranks: &mut [u32]) -> Result<()> {
         // Per rank: its size, and then where its rows go on; and its bin.
         let mut table: Vec<[u32; 2]> = memory::zeroed(highest as usize + 1, 1)?;
         ranks.iter().for_each(|&rank| table[rank as usize][0] += 1);
-        self.members = memory::zeroed(ranks.len(), 1)?;
+        self.sorted_rows = memory::zeroed(ranks.len(), 1)?;
         let mut end = std::mem::take(&mut table[0][0]);
         let full = (ranks.len() as u32 - end).div_ceil(n_bins as u32);
         // Bins are narrow at both ends, where a few rows can gain much. A frequent value gets a bin
         // of its own, which is never searched.
-        let (mut start, first) = (end, end);
+        let mut start = end;
+        let first = end;
         self.ends.push(end);
         for rank in 1..=highest as usize {
-            self.members[end as usize] = FIRST;
+            self.sorted_rows[end as usize] = FIRST;
             end += std::mem::replace(&mut table[rank], [end, self.tops.len() as u32])[0];
             let size = full.min(1 + (start - first).min(ranks.len() as u32 - end) / 2);
             if end - start >= size || table.get(rank + 1).is_none_or(|next| next[0] >= size) {
@@ -214,24 +225,25 @@ impl FeatureBins {
         for row in 0..ranks.len() {
             gather::prefetch(&table, ranks[(row + gather::AHEAD).min(ranks.len() - 1)] as usize);
             let [cursor, bin] = &mut table[ranks[row] as usize];
-            self.members[*cursor as usize] |= row as u32;
+            self.sorted_rows[*cursor as usize] |= row as u32;
             (*cursor, ranks[row]) = (*cursor + 1, *bin);
         }
         Ok(())
     }
 
     pub fn is_exact(&self) -> bool {
-        self.members.is_empty()
+        self.sorted_rows.is_empty()
     }
 
     /// The rows in a range of bins after bin 0, in order of rank.
     #[inline]
-    pub fn members(&self, [first, last]: [usize; 2]) -> impl ExactSizeIterator<Item = Entry> {
-        let members = &self.members[self.ends[first - 1] as usize..self.ends[last] as usize];
+    pub fn sorted_rows(&self, [first, last]: [usize; 2]) -> impl ExactSizeIterator<Item = Entry> {
+        let sorted_rows =
+            &self.sorted_rows[self.ends[first - 1] as usize..self.ends[last] as usize];
         let mut rank = self.tops[first - 1];
-        members.iter().map(move |&member| {
-            rank += member / FIRST;
-            Entry { index: member % FIRST, rank }
+        sorted_rows.iter().map(move |&row| {
+            rank += row / FIRST;
+            Entry { index: row % FIRST, rank }
         })
     }
 }

@@ -20,7 +20,7 @@ const MOST_DIMENSIONS: usize = 16;
 const PRIOR_ROWS: [f64; 2] = [1e-12, 20.0];
 /// A category stands for itself once no one label can move it far: between these counts of rows,
 /// from where a tenth of its mean is noise.
-const OWN_ROWS: [f64; 2] = [50.0, 300.0];
+const ENOUGH_ROWS: [f64; 2] = [50.0, 300.0];
 /// Smaller categories give no order unless they differ by this many standard errors more than noise.
 const SIGNIFICANCE: f64 = 2.5;
 
@@ -67,8 +67,8 @@ pub fn order_categories(
     let mean = all.overall_mean();
     let Anova { noise_rows, z_score } = all.anova(vectors.freedom());
     let prior_rows = noise_rows.clamp(PRIOR_ROWS[0], PRIOR_ROWS[1]);
-    let own_rows = (10.0 * noise_rows).clamp(OWN_ROWS[0], OWN_ROWS[1]);
-    let stands_for_itself = |category: usize| all.effective_rows(category) >= own_rows;
+    let enough_rows = (10.0 * noise_rows).clamp(ENOUGH_ROWS[0], ENOUGH_ROWS[1]);
+    let stands_for_itself = |category: usize| all.effective_rows(category) >= enough_rows;
     if !(z_score > SIGNIFICANCE || (0..n_categories).any(stands_for_itself)) {
         // All that is left to split on is whether the value is missing.
         rows.iter().for_each(|row| stand_ins[row.index as usize] = code_of[0] as f32);
@@ -107,7 +107,8 @@ fn number_rows(
     weights: &[f64],
 ) -> Result<(Vec<Row>, Vec<u32>)> {
     let mut numbers = vec![None; n_categories];
-    let (mut rows, mut code_of) = (Vec::new(), Vec::new());
+    let mut rows = Vec::new();
+    let mut code_of = Vec::new();
     for ((&code, &weight), index) in codes.iter().zip(weights).zip(0..) {
         if code.is_nan() || weight == 0.0 {
             continue;
@@ -235,15 +236,17 @@ impl CategorySums {
     }
 
     fn overall_mean(&self) -> Vec<f64> {
-        let share = 1.0 / self.weights.iter().sum::<f64>();
+        let per_weight = 1.0 / self.weights.iter().sum::<f64>();
         let mut mean = vec![0.0; self.width];
-        self.vectors.chunks(self.width).for_each(|sum| add_scaled(&mut mean, sum, share));
+        self.vectors.chunks(self.width).for_each(|sum| add_scaled(&mut mean, sum, per_weight));
         mean
     }
 
     fn anova(&self, freedom: usize) -> Anova {
-        let (total, mean) = (self.weights.iter().sum::<f64>(), self.overall_mean());
-        let (mut explained, mut count) = (0.0, 0.0);
+        let total = self.weights.iter().sum::<f64>();
+        let mean = self.overall_mean();
+        let mut explained = 0.0;
+        let mut count = 0.0;
         for (sum, &weight) in self.vectors.chunks(self.width).zip(&self.weights) {
             if weight > 0.0 {
                 explained += dot(sum, sum) / weight;
@@ -360,7 +363,8 @@ fn main_axis<'a>(
 fn best_cut(points: &[(f64, f64)]) -> Option<usize> {
     let total = points.iter().map(|point| point.1).sum::<f64>();
     let mean = points.iter().map(|(place, weight)| place * weight).sum::<f64>() / total;
-    let (mut lower, mut excess) = (0.0, 0.0);
+    let mut lower = 0.0;
+    let mut excess = 0.0;
     let cuts = points.array_windows().zip(1..).filter_map(|(&[(place, weight), next], count)| {
         lower += weight;
         excess += weight * (place - mean);

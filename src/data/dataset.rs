@@ -1,6 +1,7 @@
 //! A matrix ranked once, for all the trees and rounds of a fit.
 
-use super::{Bins, DenseRanks, Levels, SparseRanks};
+use super::Bins;
+use super::{DenseRanks, Levels, SparseRanks};
 use crate::error::{Limit, Result};
 use crate::matrix::{Matrix, Real, View};
 use crate::require;
@@ -90,7 +91,9 @@ impl Dataset {
         if let Some(bins) = self.bins.get() {
             return Ok(bins);
         }
-        let bins = Bins::new(self, n_bins, control)?;
+        let gather = |feature, rows: &_, ranks: &mut _| self.gather(feature, rows, ranks);
+        let bins =
+            Bins::new(self.n_rows, &self.levels, &self.is_categorical, n_bins, gather, control)?;
         Ok(self.bins.get_or_init(|| bins))
     }
 

@@ -106,7 +106,8 @@ impl DenseRanks {
             _ if rows.len() >= 64 => return column.gather(rows, ranks),
             _ => (&column.bytes[..], column.width),
         };
-        let (mask, last_row) = (column.mask(), self.n_rows - 1);
+        let mask = column.mask();
+        let last_row = self.n_rows - 1;
         gather::map_places(
             ranks,
             rows,
@@ -132,7 +133,8 @@ impl DenseRanks {
     #[inline(always)]
     pub fn few<const N: usize>(&self, rows: &[u32]) -> FewRows<'_, N> {
         let by_row = self.by_row.get().map(|table| &table[..]);
-        let (mut starts, stride) = ([0; N], if by_row.is_some() { self.row_bytes } else { 1 });
+        let mut starts = [0; N];
+        let stride = if by_row.is_some() { self.row_bytes } else { 1 };
         for (start, &row) in starts.iter_mut().zip(rows) {
             *start = (row as usize).min(self.n_rows - 1) * stride;
         }
@@ -142,7 +144,8 @@ impl DenseRanks {
     /// Writes the ranks of each feature in turn.
     pub(super) fn gather_by_row(&self, features: &[u32], rows: &[u32], ranks: &mut [u32]) {
         const BLOCK: usize = 32;
-        let (len, table) = (rows.len(), self.by_row.get().map_or(&[][..], |table| table));
+        let len = rows.len();
+        let table = self.by_row.get().map_or(&[][..], |table| table);
         // The last block overlaps the one before it.
         for start in (0..len).step_by(BLOCK).map(|start| start.min(len - BLOCK)) {
             for &row in rows.iter().skip(start + BLOCK).take(BLOCK) {
@@ -152,7 +155,8 @@ impl DenseRanks {
             }
             let block = self.few::<BLOCK>(&rows[start..][..BLOCK]);
             for (&feature, out) in features.iter().zip(ranks.chunks_exact_mut(len)) {
-                let (rank, out) = (block.ranks(feature as usize), &mut out[start..][..BLOCK]);
+                let rank = block.ranks(feature as usize);
+                let out = &mut out[start..][..BLOCK];
                 (0..BLOCK).for_each(|at| out[at] = rank(at));
             }
         }

@@ -8,6 +8,9 @@
 use crate::matrix::Real;
 use crate::runtime::gather::prefetch;
 
+/// The rank of a missing value.
+pub const MISSING: u32 = 0;
+
 /// Lists up to this long stay in cache.
 const SHORT: usize = 256;
 /// Spaced ranks stand for values where a node spans this many times their error.
@@ -76,10 +79,11 @@ impl Levels {
         let values = (1..=self.count()).map(|place| self.value(place));
         // The limits leave room below 2³¹ for every rank to be raised.
         let n_nonzero = values.clone().filter(|&value| value != 0.0).count();
-        if !(SHORT..1 << 26).contains(&n_nonzero) || values.clone().any(|own| own.abs() > 1e30) {
+        if !(SHORT..1 << 26).contains(&n_nonzero) || values.clone().any(|value| value.abs() > 1e30)
+        {
             return None;
         }
-        let mut spacing = Spacing { ranks: vec![super::MISSING], slack: 0 };
+        let mut spacing = Spacing { ranks: vec![MISSING], slack: 0 };
         for value in values {
             let plain = 2 * CENTRE as u32 - spaced_at_most(f32::at_most(-value));
             let rank = plain.max(spacing.ranks[spacing.ranks.len() - 1] + 1);
@@ -106,11 +110,11 @@ impl Levels {
         if below <= middle && middle < above { middle } else { below }
     }
 
-    /// The cut that lies `share` of the way, by value, from rank `low` to a higher rank `high`.
+    /// The cut that lies `fraction` of the way, by value, from rank `low` to a higher rank `high`.
     #[inline]
-    pub fn cut_between(&self, low: u32, high: u32, share: f64) -> u32 {
+    pub fn cut_between(&self, low: u32, high: u32, fraction: f64) -> u32 {
         if self.spacing_for(low, high).is_some() {
-            let value = spaced_value(low) * (1.0 - share) + spaced_value(high) * share;
+            let value = spaced_value(low) * (1.0 - fraction) + spaced_value(high) * fraction;
             return spaced_at_most(value as f32).max(low).min(high - 1);
         }
         let (low, high) = (self.place(low), self.place(high));
@@ -118,16 +122,26 @@ impl Levels {
             Values::Single(values) => fetch_short(&values[low as usize - 1..high as usize]),
             Values::Double(values) => fetch_short(&values[low as usize - 1..high as usize]),
         }
-        self.rank(self.place_at_most(between(self.value(low), self.value(high), share), low, high))
+        self.rank(self.place_at_most(
+            between(self.value(low), self.value(high), fraction),
+            low,
+            high,
+        ))
     }
 
     /// The threshold of `cut_between`'s cut, which has the ranks `neighbours` on its two sides.
     #[inline]
-    pub fn threshold_between(&self, low: u32, high: u32, share: f64, neighbours: [u32; 2]) -> f64 {
+    pub fn threshold_between(
+        &self,
+        low: u32,
+        high: u32,
+        fraction: f64,
+        neighbours: [u32; 2],
+    ) -> f64 {
         let Some(spacing) = self.spacing_for(low, high) else {
-            return between(self.value(self.place(low)), self.value(self.place(high)), share);
+            return between(self.value(self.place(low)), self.value(self.place(high)), fraction);
         };
-        match self.cut_between(low, high, share) {
+        match self.cut_between(low, high, fraction) {
             cut if cut + spacing.slack < neighbours[1] => spaced_value(cut),
             // The rank above may have been raised past the cut.
             cut => {
@@ -149,7 +163,7 @@ impl Levels {
 
     #[inline(always)]
     fn place(&self, rank: u32) -> u32 {
-        let find = |spacing: &Spacing| spacing.ranks.partition_point(|&own| own < rank) as u32;
+        let find = |spacing: &Spacing| spacing.ranks.partition_point(|&other| other < rank) as u32;
         self.spacing.as_deref().map_or(rank, find)
     }
 
@@ -174,8 +188,8 @@ fn fetch_short<T>(values: &[T]) {
 }
 
 #[inline]
-fn between(low: f64, high: f64, share: f64) -> f64 {
-    let value = finite(low) * (1.0 - share) + finite(high) * share;
+fn between(low: f64, high: f64, fraction: f64) -> f64 {
+    let value = finite(low) * (1.0 - fraction) + finite(high) * fraction;
     if (low..high).contains(&value) { value } else { low }
 }
 
@@ -187,7 +201,8 @@ fn finite(value: f64) -> f64 {
 
 #[inline]
 fn spaced_at_most(value: f32) -> u32 {
-    let (size, sign) = (value.abs().to_bits() as i32, value.to_bits() as i32 >> 31);
+    let size = value.abs().to_bits() as i32;
+    let sign = value.to_bits() as i32 >> 31;
     (CENTRE + (((size ^ sign) - sign) >> 1)) as u32
 }
 
@@ -216,16 +231,17 @@ mod tests {
             let ranks: Vec<u32> = (1..=levels.count()).map(|place| levels.rank(place)).collect();
             assert!(ranks.is_sorted_by(|a, b| a < b));
             for _ in 0..3000 {
-                let (first, share) = (random.below(ranks.len() - 1), random.unit());
+                let first = random.below(ranks.len() - 1);
+                let fraction = random.unit();
                 let last = (first + (1 << random.below(11))).min(ranks.len() - 1);
                 let (low, high) = (ranks[first], ranks[last]);
-                let cut = levels.cut_between(low, high, share);
+                let cut = levels.cut_between(low, high, fraction);
                 let n_left = ranks.partition_point(|&rank| rank <= cut);
                 let neighbours = [ranks[n_left - 1], ranks[n_left]];
-                let threshold = levels.threshold_between(low, high, share, neighbours);
+                let threshold = levels.threshold_between(low, high, fraction, neighbours);
                 assert_eq!(values.partition_point(|&value| value <= threshold), n_left);
                 assert_eq!(levels.rank_at_most(threshold), ranks[n_left - 1]);
-                let even = between(values[first], values[last], share);
+                let even = between(values[first], values[last], fraction);
                 assert!((threshold - even).abs() < 1e-3 * (values[last] - values[first]));
             }
         }

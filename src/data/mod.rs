@@ -16,7 +16,6 @@ pub use bins::{Bins, FeatureBins, Group};
 pub use category_order::{CategoryOrder, order_categories};
 pub use dataset::{Dataset, Storage};
 pub use dense::{DenseRanks, rank_columns};
-pub use levels::Levels;
-pub use rank::MISSING;
+pub use levels::{Levels, MISSING};
 pub use sparse::{Entry, SparseRanks};
 pub use target::{Labels, Target, Weights};

@@ -1,11 +1,9 @@
 //! Replaces a column by dense ranks: 1 for its smallest value, 2 for the next, 0 for NaN.
 
-use super::{Levels, rounding};
+use super::{Levels, MISSING, rounding};
 use crate::matrix::Real;
 use crate::runtime::{buffers::scratch, cpu, math};
 use fearless_simd::{f32x16, prelude::*, u32x16};
-
-pub const MISSING: u32 = 0;
 
 const RADIX_BITS: u32 = 11;
 /// Below this many values, clearing the radix counts costs more than a comparison sort.
@@ -60,7 +58,8 @@ impl Ranker {
         if values.len() > MOST_COMPARED || !vectorized!(|simd| cpu::is_wide(simd)) {
             return false;
         }
-        let (len, padded) = (values.len(), values.len().next_multiple_of(16));
+        let len = values.len();
+        let padded = values.len().next_multiple_of(16);
         let (keys, ranks) = (scratch(&mut self.keys, padded), scratch(&mut self.ranks, padded));
         vectorized!(|simd| {
             keys.iter_mut().zip(values).for_each(|(key, &value)| *key = value.into() as f32);
@@ -69,8 +68,8 @@ impl Ranker {
             count_below::<_, 1>(simd, &keys[..len], &keys[whole..], &mut ranks[whole..]);
         });
         let mut sorted = std::mem::take(&mut self.spare);
-        let (slots, bits) =
-            (scratch(&mut sorted, len + 1), |value: T| (value.into() + 0.0).to_bits());
+        let slots = scratch(&mut sorted, len + 1);
+        let bits = |value: T| (value.into() + 0.0).to_bits();
         let rows = || ranks.iter().zip(values);
         rows().for_each(|(&slot, &value)| slots[slot as usize] = bits(value));
         let is_exact = size_of::<T>() == 4
@@ -85,11 +84,13 @@ impl Ranker {
     /// Makes ranks of the first `len` numbers, which keep the order but may skip some of 1 to `span`.
     /// `value_at` gives the value of each, counting from 0.
     fn close_gaps(&mut self, len: usize, span: usize, value_at: impl Fn(usize) -> f64) {
-        let (ranks, table) = (&mut self.ranks[..len], scratch(&mut self.table, span + 1));
+        let ranks = &mut self.ranks[..len];
+        let table = scratch(&mut self.table, span + 1);
         table.fill(0);
         ranks.iter().for_each(|&slot| table[slot as usize] = 1);
         table[0] = MISSING;
-        let (distinct, mut count) = (scratch(&mut self.distinct, span.min(len) + 1), 0);
+        let distinct = scratch(&mut self.distinct, span.min(len) + 1);
+        let mut count = 0;
         for (offset, seen) in table[1..].iter_mut().enumerate() {
             distinct[count] = value_at(offset);
             count += *seen as usize;
@@ -130,7 +131,8 @@ impl Ranker {
         sorted.iter_mut().zip(&*order).for_each(|(value, word)| *value = value_of(word));
         let mut end = 0;
         while let Some(fall) = sorted[end..].array_windows().position(|[a, b]| a > b) {
-            let (at, leading) = (end + fall, order[end + fall] >> 31);
+            let at = end + fall;
+            let leading = order[end + fall] >> 31;
             let is_tied = |word: &&u64| **word >> 31 == leading;
             let start = at - order[..at].iter().rev().take_while(is_tied).count();
             end = at + order[at..].iter().take_while(is_tied).count();
@@ -142,7 +144,8 @@ impl Ranker {
         if present < values.len() {
             ranks.fill(MISSING);
         }
-        let (mut rank, mut previous) = (0, f64::NAN);
+        let mut rank = 0;
+        let mut previous = f64::NAN;
         for (at, &word) in order.iter().enumerate() {
             let value = sorted[at];
             sorted[rank] = value;
@@ -178,10 +181,13 @@ fn count_below<S: Simd, const N: usize>(simd: S, all: &[f32], keys: &[f32], out:
 /// The lowest and highest value, NaN aside, and whether all are whole numbers.
 fn range_of<T: Real>(values: &[T]) -> (f64, f64, bool) {
     let (low, high, fractional) = vectorized!(|_| {
-        let (mut low, mut high, mut fractional) = (i64::MAX, i64::MIN, 0);
+        let mut low = i64::MAX;
+        let mut high = i64::MIN;
+        let mut fractional = 0;
         for &value in values {
             let value: f64 = value.into();
-            let (bits, size) = ((ordered_bits(value) ^ 1 << 63) as i64, value.abs());
+            let bits = (ordered_bits(value) ^ 1 << 63) as i64;
+            let size = value.abs();
             low = low.min(if value.is_nan() { i64::MAX } else { bits });
             high = high.max(if value.is_nan() { i64::MIN } else { bits });
             fractional |= u64::from(!value.is_nan() & !math::is_whole(size));

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-/// Rounding error is at most this share of a value.
+/// Rounding error is at most this fraction of a value.
 const RELATIVE: f64 = 1.0 / (1u64 << 46) as f64;
 /// Nor is it more than this, which keeps whole numbers and times in microseconds apart.
 const ABSOLUTE: f64 = 1.0 / (1 << 21) as f64;
@@ -18,7 +18,8 @@ pub fn merge_rounding_errors(values: &mut Vec<f64>) -> Option<Vec<u32>> {
     if !any_close && residues.len() < 2 {
         return None;
     }
-    let (mut ranks, mut kept) = (vec![super::MISSING], Vec::new());
+    let mut ranks = vec![super::MISSING];
+    let mut kept = Vec::new();
     let mut start = 0;
     while start < values.len() {
         let is_residue = residues.contains(&start);
@@ -44,7 +45,8 @@ fn is_close(low: f64, high: f64) -> bool {
 
 /// Whether the run is narrow, and the midpoints to its neighbours lie well outside it.
 fn stands_apart(values: &[f64], run: Range<usize>) -> bool {
-    let (low, high) = (values[run.start], values[run.end - 1]);
+    let low = values[run.start];
+    let high = values[run.end - 1];
     let margin = 4.0 * (high - low);
     high - low <= 2.0 * RELATIVE * high.abs()
         && values[..run.start].last().is_none_or(|before| low - before > margin)

@@ -58,24 +58,25 @@ impl SparseRanks {
         let (mut by_row, values) = read_rows(x, rows, n_rows)?;
         let mut columns = by_row.transposed(x.n_columns)?;
         // Each value's place takes its rank, which the rows then read back.
-        let values: Vec<_> = values.into_iter().map(|own| AtomicU64::new(own.to_bits())).collect();
+        let values: Vec<_> =
+            values.into_iter().map(|value| AtomicU64::new(value.to_bits())).collect();
         let mut rest = &mut columns.entries[..];
         let mut lists: Vec<_> = columns
             .starts
             .array_windows()
             .filter_map(|[start, end]| rest.split_off_mut(..end - start))
             .collect();
-        let rank = |(ranker, own): &mut (Ranker, Vec<f64>), lists: &mut [&mut [Entry]]| {
+        let rank = |(ranker, column): &mut (Ranker, Vec<f64>), lists: &mut [&mut [Entry]]| {
             let rank_column = |entries: &mut &mut [Entry]| {
                 control.check()?;
-                own.clear();
-                own.extend(
+                column.clear();
+                column.extend(
                     entries
                         .iter()
                         .map(|entry| f64::from_bits(values[entry.rank as usize].load(Relaxed))),
                 );
-                own.push(0.0);
-                let (levels, ranks) = ranker.rank(own);
+                column.push(0.0);
+                let (levels, ranks) = ranker.rank(column);
                 for (entry, &rank) in entries.iter_mut().zip(ranks) {
                     values[std::mem::replace(&mut entry.rank, rank) as usize]
                         .store(rank.into(), Relaxed);

@@ -1,4 +1,4 @@
-//! Each feature's share of the decrease in impurity.
+//! Each feature's part of the decrease in impurity.
 
 use crate::model::Model;
 use crate::runtime::parallel;

@@ -53,7 +53,7 @@ impl<'a> WeightedTree<'a> {
 #[derive(Clone, Copy)]
 struct Edge {
     feature: usize,
-    share: f64,
+    fraction: f64,
     /// A bit for each row that passes.
     passing: u64,
     /// The depth of the feature's edge before this one.
@@ -79,7 +79,7 @@ pub struct Path {
     /// Per sum, its output and that output's sum before it; and per output, its last sum.
     outputs: Vec<(usize, usize)>,
     last_sums: Vec<usize>,
-    /// The edges waiting to be taken: (child, depth, feature, share, rows that go there).
+    /// The edges waiting to be taken: (child, depth, feature, fraction, rows that go there).
     pending: Vec<(usize, usize, usize, f64, u64)>,
 }
 
@@ -102,10 +102,11 @@ impl Path {
                 Node::Leaf(leaf) => self.add_leaf(simd, tree, leaf),
                 Node::Split { split, right } => {
                     control.check()?;
-                    let (left, depth) = (rows_going_left(split, block), self.edges.len());
+                    let left = rows_going_left(split, block);
+                    let depth = self.edges.len();
                     for (child, rows) in [(right, !left), (at + 1, left)] {
-                        let share = tree.weights[child] / tree.weights[at];
-                        self.pending.push((child, depth, split.feature as usize, share, rows));
+                        let fraction = tree.weights[child] / tree.weights[at];
+                        self.pending.push((child, depth, split.feature as usize, fraction, rows));
                     }
                 }
             }
@@ -113,8 +114,8 @@ impl Path {
             while self.edges.len() > next.map_or(0, |next| next.1) {
                 self.ascend(simd, tree.n_outputs, values);
             }
-            let Some((child, _, feature, share, rows)) = next else { return Ok(()) };
-            self.descend(simd, feature, share, rows, points);
+            let Some((child, _, feature, fraction, rows)) = next else { return Ok(()) };
+            self.descend(simd, feature, fraction, rows, points);
             at = child;
         }
     }
@@ -145,17 +146,19 @@ impl Path {
         &mut self,
         simd: S,
         feature: usize,
-        share: f64,
+        fraction: f64,
         rows: u64,
         points: &[(f64, f64)],
     ) {
-        let (depth, size) = (self.edges.len(), self.size());
-        let (n_points, n_vectors) = (points.len(), self.n_vectors);
+        let depth = self.edges.len();
+        let size = self.size();
+        let n_points = points.len();
+        let n_vectors = self.n_vectors;
         let previous = std::mem::replace(&mut self.last_edges[feature], depth);
-        let (earlier_share, passed) = self.share_and_rows(previous);
+        let (earlier_fraction, passed) = self.fraction_and_rows(previous);
         let edge = *self.edges.push_mut(Edge {
             feature,
-            share: earlier_share * share,
+            fraction: earlier_fraction * fraction,
             passing: passed & rows,
             previous,
             first_sum: self.outputs.len(),
@@ -165,9 +168,9 @@ impl Path {
         let inverses = scratch(&mut self.inverses, (depth + 1) * n_points);
         for (point, &(t, _)) in points.iter().enumerate() {
             let undo = if previous == NONE { 1.0 } else { inverses[previous * n_points + point] };
-            let failing = edge.share * (1.0 - t);
+            let failing = edge.fraction * (1.0 - t);
             inverses[depth * n_points + point] = 1.0 / (failing + t);
-            let factors = [(failing + t) * undo, failing * undo, share];
+            let factors = [(failing + t) * undo, failing * undo, fraction];
             for vector in 0..n_vectors {
                 let at = point * n_vectors + vector;
                 let factor = by_outcome(simd, [edge.passing, passed], vector, factors);
@@ -178,8 +181,8 @@ impl Path {
 
     /// What the edge at a depth lets through; everything if there is none.
     #[inline(always)]
-    fn share_and_rows(&self, depth: usize) -> (f64, u64) {
-        self.edges.get(depth).map_or((1.0, u64::MAX), |edge| (edge.share, edge.passing))
+    fn fraction_and_rows(&self, depth: usize) -> (f64, u64) {
+        self.edges.get(depth).map_or((1.0, u64::MAX), |edge| (edge.fraction, edge.passing))
     }
 
     #[inline(always)]
@@ -187,7 +190,8 @@ impl Path {
         let size = self.size();
         let products = &self.products[self.edges.len() * size..][..size];
         let add = always_inline!(|column, value: f64| {
-            let (output, at) = (tree.member.offset + column, self.outputs.len());
+            let output = tree.member.offset + column;
+            let at = self.outputs.len();
             self.outputs.push((output, std::mem::replace(&mut self.last_sums[output], at)));
             let sums = &mut scratch(&mut self.sums, (at + 1) * size)[at * size..];
             for (sum, product) in sums.iter_mut().zip(products) {
@@ -202,8 +206,10 @@ impl Path {
     fn ascend<S: Simd>(&mut self, simd: S, n_outputs: usize, values: &mut [[f64; 8]]) {
         let Some(edge) = self.edges.pop() else { return };
         self.last_edges[edge.feature] = edge.previous;
-        let (size, n_points, n_vectors) = (self.size(), self.failures.len(), self.n_vectors);
-        let (earlier_share, passed) = self.share_and_rows(edge.previous);
+        let size = self.size();
+        let n_points = self.failures.len();
+        let n_vectors = self.n_vectors;
+        let (earlier_fraction, passed) = self.fraction_and_rows(edge.previous);
         let inverses = &self.inverses[self.edges.len() * n_points..][..n_points];
         let earlier_inverses = &self.inverses[edge.previous.min(self.edges.len()) * n_points..];
         let first_sibling = self.edges.last().map_or(0, |parent| parent.first_sum);
@@ -213,8 +219,8 @@ impl Path {
             let (below, sums) = self.sums.split_at_mut(at * size);
             let credits = &mut values[(edge.feature * n_outputs + output) * n_vectors..];
             for (point, sums) in sums[..size].chunks_exact(n_vectors).enumerate() {
-                let earlier = (1.0 - earlier_share) * earlier_inverses[point];
-                let passes = (1.0 - edge.share) * inverses[point];
+                let earlier = (1.0 - earlier_fraction) * earlier_inverses[point];
+                let passes = (1.0 - edge.fraction) * inverses[point];
                 let factors = [passes - earlier, self.failures[point] - earlier, 0.0];
                 for (vector, (credit, sum)) in credits.iter_mut().zip(sums).enumerate() {
                     let factor = by_outcome(simd, [edge.passing, passed], vector, factors);

@@ -16,16 +16,16 @@ pub fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
         // Single precision hides the last bits of the system's cosine.
         let mut x = f64::from((PI * (index as f64 + 0.75) / (n + 0.5)).cos() as f32)
             .clamp(-1.0 + 1.0 / (n * n + 1.0), 1.0 - 1.0 / (n * n + 1.0));
-        let mut slope = 1.0;
+        let mut derivative = 1.0;
         for _ in 0..12 {
-            let step = |(before, own): (f64, f64), k: f64| {
-                (own, ((2.0 * k + 1.0) * x * own - k * before) / (k + 1.0))
+            let step = |(before, legendre): (f64, f64), k: f64| {
+                (legendre, ((2.0 * k + 1.0) * x * legendre - k * before) / (k + 1.0))
             };
-            let (before, own) = (0..count).map(|k| k as f64).fold((0.0, 1.0), step);
-            slope = n * (x * own - before) / (x * x - 1.0);
-            x -= own / slope;
+            let (before, legendre) = (0..count).map(|k| k as f64).fold((0.0, 1.0), step);
+            derivative = n * (x * legendre - before) / (x * x - 1.0);
+            x -= legendre / derivative;
         }
-        ((1.0 - x) / 2.0, 1.0 / ((1.0 - x * x) * slope * slope))
+        ((1.0 - x) / 2.0, 1.0 / ((1.0 - x * x) * derivative * derivative))
     };
     (0..count).map(root).collect()
 }

@@ -1,6 +1,6 @@
 //! Exact path-dependent SHAP values, for many rows at a time.
 //!
-//! For each feature j on a leaf's path, let zⱼ be the share of the weight that its splits let
+//! For each feature j on a leaf's path, let zⱼ be the fraction of the weight that its splits let
 //! through, and oⱼ be 1 if the row passes them all, else 0. Feature i then gets the leaf's value
 //! times (oᵢ − zᵢ) ∫ ∏ⱼ (zⱼ (1 − t) + oⱼ t) dt over 0..1, the product leaving out i. That is a
 //! polynomial, so a few quadrature points give the integral exactly. `path` sums it over a tree.
@@ -23,7 +23,8 @@ pub fn shap(model: &Model, x: Matrix, control: &Control) -> Result<(Vec<f64>, Ve
         model.combine != Combine::Median,
         "a weighted median is not a sum of its trees, so it has no SHAP values"
     );
-    let ((n_rows, n_features), n_outputs) = (check_width(model, x)?, model.n_outputs());
+    let (n_rows, n_features) = check_width(model, x)?;
+    let n_outputs = model.n_outputs();
     let mut values: Vec<f64> = memory::zeroed(n_rows, n_features * n_outputs)?;
     let trees = parallel::map(&model.members, |member| WeightedTree::new(member, model));
     let mut expected = model.base.clone();

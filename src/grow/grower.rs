@@ -1,9 +1,9 @@
 //! Grows a tree, in a loop. The rows of a node are a range of one list, partitioned in place.
 
 use super::TreeSettings;
+use super::plan::{Search, SearchPlan};
 use super::rows::{Loaded, RowList};
 use super::small_subtree::SmallSubtreeGrower;
-use crate::criterion::Criterion;
 use crate::data::Dataset;
 use crate::error::Result;
 use crate::runtime::{Control, derive_seed, memory};
@@ -12,7 +12,8 @@ use crate::split::{
 };
 use crate::stats::{NodeStats, Task};
 use crate::tree::{Table, TrainingStats, Tree, pruned};
-use std::collections::{BTreeMap, HashMap};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 /// A node that is neither split nor a leaf yet.
@@ -25,13 +26,43 @@ struct OpenNode {
     loaded: Loaded,
 }
 
+impl OpenNode {
+    #[inline]
+    fn for_search<'a>(&self, rows: &'a [u32], least_weight: f64) -> SearchNode<'a> {
+        SearchNode {
+            rows,
+            start: self.span.start,
+            seed: self.seed,
+            range: self.range,
+            least_weight,
+        }
+    }
+}
+
+/// What a search makes of an open node.
+enum Outcome {
+    Leaf,
+    Split(SplitInfo),
+    /// Its whole subtree has been added to the tree.
+    Grown,
+}
+
+/// A node of a tree that is grown best first.
+enum ArenaNode {
+    /// With its best split, if it has one.
+    Open(OpenNode, Option<SplitInfo>),
+    /// Its number in the order of splitting, and its left child; the right child follows that.
+    Split { number: usize, left: usize },
+}
+
 /// Keeps its buffers from tree to tree.
 pub struct Grower<'a> {
     settings: &'a TreeSettings,
     control: &'a Control,
+    plan: SearchPlan,
     splitter: Splitter<'a>,
     partitioner: Partitioner<'a>,
-    histogram_splitter: Option<HistogramSplitter<'a>>,
+    fixed_bins: Option<HistogramSplitter<'a>>,
     small_subtrees: Option<SmallSubtreeGrower<'a>>,
     rows: RowList,
     stats: NodeStats,
@@ -44,29 +75,31 @@ pub struct Grower<'a> {
 
 impl<'a> Grower<'a> {
     pub fn new(dataset: &'a Dataset, settings: &'a TreeSettings, control: &'a Control) -> Self {
-        Self {
-            small_subtrees: SmallSubtreeGrower::new(dataset, settings),
-            ..Self::plain(dataset, settings, control)
-        }
+        Self::with_plan(dataset, settings, SearchPlan::new(dataset, settings, None), control)
     }
 
-    fn plain(dataset: &'a Dataset, settings: &'a TreeSettings, control: &'a Control) -> Self {
-        let (splitter, partitioner) =
-            (Splitter::new(dataset, &settings.split, control), Partitioner::new(dataset));
-        let (rows, stats, stats_span, least_weight, least_decrease, tree) = Default::default();
+    fn with_plan(
+        dataset: &'a Dataset,
+        settings: &'a TreeSettings,
+        plan: SearchPlan,
+        control: &'a Control,
+    ) -> Self {
         Self {
             settings,
             control,
-            splitter,
-            partitioner,
-            histogram_splitter: None,
-            small_subtrees: None,
-            rows,
-            stats,
-            stats_span,
-            least_weight,
-            least_decrease,
-            tree,
+            splitter: Splitter::new(dataset, &settings.split, control),
+            partitioner: Partitioner::new(dataset),
+            fixed_bins: None,
+            small_subtrees: (plan.subtree_rows > 0)
+                .then(|| SmallSubtreeGrower::new(dataset, settings))
+                .flatten(),
+            plan,
+            rows: RowList::default(),
+            stats: NodeStats::default(),
+            stats_span: 0..0,
+            least_weight: 0.0,
+            least_decrease: 0.0,
+            tree: Tree::default(),
         }
     }
 
@@ -78,18 +111,17 @@ impl<'a> Grower<'a> {
         control: &'a Control,
     ) -> Result<Self> {
         settings.prepare(dataset)?;
-        let histogram_splitter = HistogramSplitter::new(dataset, &settings.split, width, control)?;
-        // Twigs leave their rows unordered, which `find_leaves` cannot use.
-        Ok(Self { histogram_splitter, ..Self::plain(dataset, settings, control) })
+        let plan = SearchPlan::new(dataset, settings, Some(width));
+        let make = |n_bins| HistogramSplitter::new(dataset, &settings.split, n_bins, control);
+        let fixed_bins = plan.n_bins.map(make).transpose()?;
+        Ok(Self { fixed_bins, ..Self::with_plan(dataset, settings, plan, control) })
     }
 
     /// The task must have passed `TreeSettings::check`, and have a positive weight.
     pub fn grow(&mut self, task: &Task, features: Option<&[u32]>, seed: u64) -> Result<Tree> {
         self.start(task)?;
         self.splitter.start_tree(features);
-        self.small_subtrees
-            .iter_mut()
-            .for_each(|small_subtrees| small_subtrees.start_tree(features));
+        self.small_subtrees.iter_mut().for_each(|grower| grower.start_tree(features));
         let mut root = OpenNode {
             span: 0..self.rows.start(task),
             depth: 0,
@@ -99,18 +131,17 @@ impl<'a> Grower<'a> {
             loaded: Loaded::Nothing,
         };
         self.fill_stats(task, &mut root);
-        let (settings, weight) = (self.settings, self.stats.weight);
+        let settings = self.settings;
+        let weight = self.stats.weight;
         let per_unit = 1.0 / settings.split.criterion.unscaled(1.0, task.value_unit);
         self.least_weight = settings.min_weight_fraction_leaf * weight;
         self.least_decrease = match settings.min_impurity_decrease {
             0.0 => f64::NEG_INFINITY,
             least => least * per_unit * weight * (1.0 - 1e-12),
         };
-        if let Some(histogram_splitter) =
-            self.histogram_splitter.as_mut().filter(|_| !self.stats.is_pure)
-        {
+        if let Some(fixed_bins) = self.fixed_bins.as_mut().filter(|_| !self.stats.is_pure) {
             let node_rows = self.rows.node_rows(task, &root.span, root.loaded);
-            root.histograms = Some(histogram_splitter.builder.build_root(
+            root.histograms = Some(fixed_bins.builder.build_root(
                 &settings.split,
                 task,
                 &self.stats,
@@ -138,8 +169,8 @@ impl<'a> Grower<'a> {
     fn start(&mut self, task: &Task) -> Result<()> {
         memory::ensure_room(128 * task.weights.len() * task.widths.len())?;
         self.stats_span = 0..0;
-        let (criterion, width) =
-            (self.settings.split.criterion, task.widths.iter().sum::<u32>() as usize);
+        let criterion = self.settings.split.criterion;
+        let width = task.widths.iter().sum::<u32>() as usize;
         let fitted = if criterion.classifies() {
             Table::for_classes(width)
         } else {
@@ -162,112 +193,135 @@ impl<'a> Grower<'a> {
     fn grow_depth_first(&mut self, task: &Task, root: OpenNode) -> Result<()> {
         let mut awaiting = vec![root];
         while let Some(mut open) = awaiting.pop() {
-            if self.grow_small_subtree(task, &mut open) {
-                continue;
-            }
-            match self.choose(task, &mut open)? {
-                Some(split_info) => {
-                    let [left, right] = self.divide(task, open, &split_info);
+            match self.search(task, &mut open)? {
+                Outcome::Split(info) => {
+                    let [left, right] = self.split(task, open, &info);
                     awaiting.extend([right, left]);
                 }
-                None => self.close(task, open),
+                Outcome::Leaf => self.close(task, open),
+                Outcome::Grown => {}
             }
         }
         Ok(())
     }
 
-    /// Grows the bud's whole subtree, if that can be a twig.
-    #[inline]
-    fn grow_small_subtree(&mut self, task: &Task, open: &mut OpenNode) -> bool {
-        let small_subtrees = self
-            .small_subtrees
-            .as_mut()
-            .filter(|small_subtrees| small_subtrees.has_room(open.span.len()));
-        small_subtrees.is_some_and(|small_subtrees| {
-            self.rows.load(task, &open.span, &mut open.loaded, Loaded::Weights);
-            let node_rows = self.rows.node_rows(task, &open.span, open.loaded);
-            small_subtrees.grow(task, node_rows, open.depth, open.seed, &mut self.tree)
-        })
-    }
-
-    /// Makes the splits in order of gain, each as a tree of one node, then joins them in order.
+    /// Splits the open node of the highest gain until there are enough leaves.
     fn grow_best_first(&mut self, task: &Task, root: OpenNode, most_leaves: usize) -> Result<()> {
         let blank = self.tree.clone();
-        let (mut queue, mut splits, mut leaves) =
-            (BTreeMap::new(), HashMap::new(), BTreeMap::new());
-        let mut children = vec![root];
-        loop {
-            for mut open in children.drain(..) {
-                match if splits.len() + 1 < most_leaves {
-                    self.choose(task, &mut open)?
-                } else {
-                    None
-                } {
+        let mut arena: Vec<ArenaNode> = Vec::new();
+        let mut heap = BinaryHeap::new();
+        let mut new_nodes = vec![root];
+        for number in 0.. {
+            let has_room = number + 1 < most_leaves;
+            for mut open in new_nodes.drain(..) {
+                let mut best = None;
+                if has_room && let Outcome::Split(info) = self.search(task, &mut open)? {
                     // Single precision, so that rounding does not order equal gains.
-                    Some(split_info) => drop(queue.insert(
-                        ((split_info.decrease.max(0.0) as f32).to_bits(), !open.span.start),
-                        (open, split_info.kept()),
-                    )),
-                    None => drop(leaves.insert(open.span.start, open)),
+                    let gain = (info.decrease.max(0.0) as f32).to_bits();
+                    heap.push((gain, Reverse(open.span.start), arena.len()));
+                    best = Some(info.kept());
                 }
+                arena.push(ArenaNode::Open(open, best));
             }
-            let Some((_, (open, split_info))) =
-                (splits.len() + 1 < most_leaves).then(|| queue.pop_last()).flatten()
-            else {
-                break;
-            };
-            let key = (open.span.start, open.depth);
-            children.extend(self.divide(task, open, &split_info));
-            splits.insert(key, std::mem::replace(&mut self.tree, blank.clone()));
-        }
-        leaves.extend(queue.into_values().map(|(open, _)| (open.span.start, open)));
-        let mut splits: Vec<_> = splits.into_iter().collect();
-        splits.sort_by_key(|(key, _)| *key);
-        let mut splits = splits.iter().peekable();
-        for (start, open) in leaves {
-            while let Some((_, one)) = splits.next_if(|(key, _)| key.0 == start) {
-                one.splits().flatten().for_each(|split| self.tree.push_split(split));
-                self.tree.training.recorded.extend(&one.training.recorded);
+            let Some((.., at)) = heap.pop().filter(|_| has_room) else { break };
+            let split = ArenaNode::Split { number, left: arena.len() };
+            if let ArenaNode::Open(open, Some(info)) = std::mem::replace(&mut arena[at], split) {
+                new_nodes.extend(self.split(task, open, &info));
             }
-            self.close(task, open);
         }
+        let in_turn = std::mem::replace(&mut self.tree, blank);
+        self.write_depth_first(task, arena, &in_turn);
         Ok(())
     }
 
-    #[inline]
-    fn choose(&mut self, task: &Task, open: &mut OpenNode) -> Result<Option<SplitInfo>> {
-        if !self.settings.may_split(open.depth, open.span.len()) {
-            return Ok(None);
-        }
-        let (start, seed, range, least_weight) =
-            (open.span.start, open.seed, open.range, self.least_weight);
-        let node = |rows| SearchNode { rows, start, seed, range, least_weight };
-        let mut split_info = None;
-        if let (Some(histogram_splitter), Some(histograms)) =
-            (&mut self.histogram_splitter, &open.histograms)
-        {
-            self.control.check()?;
-            split_info = histogram_splitter
-                .find(&SearchNode { rows: self.rows.ids(&open.span), ..node(&[]) }, histograms);
-        }
-        if split_info.is_none() {
-            self.release(open.histograms.take());
-            self.rows.load(task, &open.span, &mut open.loaded, Loaded::Everything);
-            self.fill_stats(task, open);
-            if !self.stats.is_pure {
-                let node_rows = self.rows.node_rows(task, &open.span, open.loaded);
-                let (node, stats) = (node(node_rows.rows), &self.stats);
-                split_info = self.splitter.find(task, &node, node_rows, stats)?;
+    /// Adds the arena's nodes to the tree. `in_turn` holds their splits in the order of splitting.
+    fn write_depth_first(&mut self, task: &Task, arena: Vec<ArenaNode>, in_turn: &Tree) {
+        let splits: Vec<_> = in_turn.splits().flatten().collect();
+        let mut arena: Vec<_> = arena.into_iter().map(Some).collect();
+        let mut awaiting = vec![0];
+        while let Some(node) = awaiting.pop().and_then(|at| arena[at].take()) {
+            match node {
+                ArenaNode::Open(open, _) => self.close(task, open),
+                ArenaNode::Split { number, left } => {
+                    self.tree.push_split(splits[number]);
+                    self.tree.training.recorded.extend(in_turn.record(number));
+                    awaiting.extend([left + 1, left]);
+                }
             }
         }
-        Ok(split_info.filter(|split_info| split_info.decrease >= self.least_decrease))
+    }
+
+    /// Runs the searches that the plan chooses, until one does not decline the node.
+    #[inline]
+    fn search(&mut self, task: &Task, open: &mut OpenNode) -> Result<Outcome> {
+        let mut declined = None;
+        let info = loop {
+            let search = self.plan.choose(open.span.len(), open.histograms.is_some(), declined);
+            let info = match search {
+                Search::SmallSubtree if self.grow_small_subtree(task, open) => {
+                    return Ok(Outcome::Grown);
+                }
+                Search::SmallSubtree => None,
+                _ if !self.settings.may_split(open.depth, open.span.len()) => break None,
+                Search::FixedBins => self.search_fixed_bins(open)?,
+                _ if self.load_and_check_purity(task, open) => break None,
+                Search::TwoRows => {
+                    let node_rows = self.rows.node_rows(task, &open.span, open.loaded);
+                    let node = open.for_search(node_rows.rows, self.least_weight);
+                    self.splitter.find_for_two_rows(&node, node_rows.weights, &self.stats)
+                }
+                Search::Sorted | Search::Scan => {
+                    let node_rows = self.rows.node_rows(task, &open.span, open.loaded);
+                    let node = open.for_search(node_rows.rows, self.least_weight);
+                    break self.splitter.find(
+                        task,
+                        &node,
+                        node_rows,
+                        &self.stats,
+                        search == Search::Sorted,
+                    )?;
+                }
+            };
+            if info.is_some() {
+                break info;
+            }
+            declined = Some(search);
+        };
+        Ok(info
+            .filter(|info| info.decrease >= self.least_decrease)
+            .map_or(Outcome::Leaf, Outcome::Split))
+    }
+
+    #[inline]
+    fn grow_small_subtree(&mut self, task: &Task, open: &mut OpenNode) -> bool {
+        let Some(grower) = &mut self.small_subtrees else { return false };
+        self.rows.load(task, &open.span, &mut open.loaded, Loaded::Weights);
+        let node_rows = self.rows.node_rows(task, &open.span, open.loaded);
+        grower.grow(task, node_rows, open.depth, open.seed, &mut self.tree)
+    }
+
+    fn search_fixed_bins(&mut self, open: &OpenNode) -> Result<Option<SplitInfo>> {
+        self.control.check()?;
+        let node = open.for_search(self.rows.ids(&open.span), self.least_weight);
+        let parts = self.fixed_bins.as_mut().zip(open.histograms.as_ref());
+        Ok(parts.and_then(|(splitter, histograms)| splitter.find(&node, histograms)))
+    }
+
+    /// Readies a node for a search from its own rows, and tells whether it is pure.
+    #[inline]
+    fn load_and_check_purity(&mut self, task: &Task, open: &mut OpenNode) -> bool {
+        self.release(open.histograms.take());
+        self.rows.load(task, &open.span, &mut open.loaded, Loaded::Everything);
+        self.fill_stats(task, open);
+        self.stats.is_pure
     }
 
     /// Adds the split to the tree, and returns the children.
     #[inline]
-    fn divide(&mut self, task: &Task, mut open: OpenNode, split_info: &SplitInfo) -> [OpenNode; 2] {
-        let (settings, Range { start, end }) = (&self.settings.split, open.span.clone());
-        if settings.criterion == Criterion::AbsoluteError {
+    fn split(&mut self, task: &Task, mut open: OpenNode, info: &SplitInfo) -> [OpenNode; 2] {
+        let settings = &self.settings.split;
+        let Range { start, end } = open.span.clone();
+        if !settings.criterion.is_additive() {
             self.fill_stats(task, &mut open);
             self.tree.training.recorded.push(self.stats.impurity);
             self.tree
@@ -275,10 +329,11 @@ impl<'a> Grower<'a> {
                 .recorded
                 .extend(self.stats.values.iter().map(|value| value * task.value_unit));
         }
-        let (rows, ranks) = (self.rows.ids(&open.span), self.splitter.ranks(split_info));
-        let (split, partition) =
-            self.partitioner.apply(split_info, settings, rows, ranks, open.seed);
-        let (loaded, n_left) = (self.rows.reorder(partition, start, open.loaded), partition.n_left);
+        let rows = self.rows.ids(&open.span);
+        let ranks = self.splitter.ranks(info);
+        let (split, partition) = self.partitioner.apply(info, settings, rows, ranks, open.seed);
+        let loaded = self.rows.reorder(partition, start, open.loaded);
+        let n_left = partition.n_left;
         let sign = settings.monotonic.get(split.feature as usize).copied().unwrap_or(0);
         self.tree.push_split(split);
         let child = |side, span| OpenNode {
@@ -303,22 +358,19 @@ impl<'a> Grower<'a> {
         children
     }
 
+    /// Builds the smaller child's histograms, and leaves the difference to the larger.
     fn pass_on(&mut self, mut histograms: NodeHistograms, [left, right]: &mut [OpenNode; 2]) {
         let (smaller, larger) =
             if left.span.len() <= right.span.len() { (left, right) } else { (right, left) };
-        let may_split = self.settings.may_split(larger.depth, larger.span.len());
-        match &mut self.histogram_splitter {
-            Some(histogram_splitter)
-                if may_split && histogram_splitter.serves(larger.span.len()) =>
-            {
-                let is_served = histogram_splitter.serves(smaller.span.len());
-                smaller.histograms = Some(
-                    histogram_splitter
-                        .builder
-                        .build_smaller(&mut histograms, self.rows.ids(&smaller.span)),
-                );
+        let is_worth_it = self.settings.may_split(larger.depth, larger.span.len())
+            && larger.span.len() >= self.plan.fixed_bin_rows;
+        match self.fixed_bins.as_mut().map(|splitter| &mut splitter.builder) {
+            Some(builder) if is_worth_it && builder.has_marks_left() => {
+                smaller.histograms =
+                    Some(builder.build_smaller(&mut histograms, self.rows.ids(&smaller.span)));
                 larger.histograms = Some(histograms);
-                self.release(smaller.histograms.take_if(|_| !is_served));
+                let is_small = smaller.span.len() < self.plan.fixed_bin_rows;
+                self.release(smaller.histograms.take_if(|_| is_small));
             }
             _ => self.release(Some(histograms)),
         }
@@ -326,10 +378,8 @@ impl<'a> Grower<'a> {
 
     #[inline]
     fn release(&mut self, histograms: Option<NodeHistograms>) {
-        if let (Some(histograms), Some(histogram_splitter)) =
-            (histograms, &mut self.histogram_splitter)
-        {
-            histogram_splitter.builder.recycle(histograms);
+        if let (Some(histograms), Some(fixed_bins)) = (histograms, &mut self.fixed_bins) {
+            fixed_bins.builder.recycle(histograms);
         }
     }
 
@@ -353,7 +403,7 @@ impl<'a> Grower<'a> {
         }
     }
 
-    /// The node's value, or its share of the last class, within its range.
+    /// The node's value, or its proportion of the last class, within its range.
     fn constrained_value(&mut self, task: &Task, open: &mut OpenNode) -> f64 {
         self.fill_stats(task, open);
         let last = self.stats.columns.iter().position(|&column| column + 1 == task.widths[0]);

@@ -1,6 +1,9 @@
 //! Grows a tree: which node is split next, and when a node becomes a leaf.
 
 mod grower;
+#[cfg(test)]
+mod large_tests;
+mod plan;
 mod rows;
 mod settings;
 mod small_subtree;

@@ -76,7 +76,7 @@ impl RowList {
     fn look_up(&mut self, task: &Task, span: &Range<usize>, loaded: Loaded, wanted: Loaded) {
         fn gather<T: Copy + Send + Sync>(out: &mut [T], ids: &[u32], table: &[T], stride: usize) {
             parallel::for_row_blocks(out, 1, |places, out| {
-                gather::gather(out, &ids[places], table, stride, |own| own)
+                gather::gather(out, &ids[places], table, stride, |item| item)
             });
         }
         let ids = &self.ids[span.clone()];
@@ -134,7 +134,8 @@ impl RowList {
             return;
         }
         let n_others = list(&mut self.ids, task.weights, |weight| weight == 0.0);
-        let (mut awaiting, mut leaf) = (Vec::from_iter(Some(0..n_others)), 0);
+        let mut awaiting = Vec::from_iter(Some(0..n_others));
+        let mut leaf = 0;
         for split in tree.splits() {
             let span = awaiting.pop().unwrap_or_default();
             match split {

@@ -33,7 +33,8 @@ impl TreeSettings {
 
     /// Grows until the leaves are pure.
     pub fn new(criterion: Criterion) -> Self {
-        let (monotonic, tuning) = (Vec::new(), Tuning::default());
+        let monotonic = Vec::new();
+        let tuning = Tuning::default();
         Self {
             split: SplitSettings {
                 criterion,
@@ -59,7 +60,8 @@ impl TreeSettings {
             Labels::Classes(classes) => (classes.len(), true),
             Labels::Values(y) => (y.len(), false),
         };
-        let (n_rows, n_targets) = (dataset.n_rows, len / task.widths.len());
+        let n_rows = dataset.n_rows;
+        let n_targets = len / task.widths.len();
         require!(n_targets == n_rows, "X has {n_rows} rows, but y has {n_targets}");
         require!(
             task.weights.len() == n_rows,
@@ -79,10 +81,10 @@ impl TreeSettings {
             *max_features > 0 && *min_samples_leaf > 0,
             "max_features and min_samples_leaf must be positive"
         );
-        if let (Criterion::Poisson, Labels::Values(y)) = (criterion, task.labels) {
+        if criterion.description().predicts_rates {
             require!(
-                y.iter().all(|&value| value >= 0.0),
-                "the Poisson criterion needs a target that is not negative"
+                task.labels.values().iter().all(|&value| value >= 0.0),
+                "the {criterion:?} criterion needs a target that is not negative"
             );
         }
         if !monotonic.is_empty() {

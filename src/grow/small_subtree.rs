@@ -4,15 +4,15 @@
 //! by almost exactly the tolerance for ties.
 
 use super::TreeSettings;
-use crate::data::Dataset;
+use crate::data::{Dataset, Storage};
 use crate::runtime::derive_seed;
 use crate::split::{SmallSubtree, SubtreeSplit};
 use crate::stats::{NodeRows, NodeStats, Task};
 use crate::tree::{Tree, word_of};
 
 #[derive(Clone, Copy)]
-struct OpenNode {
-    /// A bit for each of the twig's rows that it holds.
+struct SmallNode {
+    /// A bit for each of the subtree's rows that it holds.
     rows: u64,
     weight: f64,
     depth: usize,
@@ -22,31 +22,30 @@ struct OpenNode {
 pub struct SmallSubtreeGrower<'a> {
     settings: &'a TreeSettings,
     subtree: SmallSubtree<'a>,
-    awaiting: Vec<OpenNode>,
+    awaiting: Vec<SmallNode>,
     splits: Vec<SubtreeSplit>,
     stats: NodeStats,
 }
 
 impl<'a> SmallSubtreeGrower<'a> {
-    /// `None` where the data or the settings need the general grower.
+    /// `None` for sparse data.
     pub fn new(dataset: &'a Dataset, settings: &'a TreeSettings) -> Option<Self> {
-        let is_free =
-            settings.min_weight_fraction_leaf == 0.0 && settings.min_impurity_decrease == 0.0;
-        let subtree = SmallSubtree::new(dataset, &settings.split).filter(|_| is_free)?;
-        let (awaiting, splits, stats) = Default::default();
-        Some(Self { settings, subtree, awaiting, splits, stats })
+        let Storage::Dense(dense) = &dataset.storage else { return None };
+        let subtree = SmallSubtree::new(dense, &dataset.levels, &settings.split);
+        Some(Self {
+            settings,
+            subtree,
+            awaiting: Vec::new(),
+            splits: Vec::new(),
+            stats: NodeStats::default(),
+        })
     }
 
     pub fn start_tree(&mut self, features: Option<&[u32]>) {
         self.subtree.start_tree(features);
     }
 
-    #[inline]
-    pub fn has_room(&self, n_rows: usize) -> bool {
-        self.subtree.has_room(n_rows)
-    }
-
-    /// Adds the subtree of these rows to `tree`, if they can make a twig.
+    /// Adds the subtree of these rows to `tree`, if they can be packed.
     pub fn grow(
         &mut self,
         task: &Task,
@@ -57,11 +56,12 @@ impl<'a> SmallSubtreeGrower<'a> {
     ) -> bool {
         vectorized!(|simd| {
             let Some(weight) = self.subtree.load(task, node_rows) else { return false };
-            let (rows, classifies) =
-                (u64::MAX >> (64 - node_rows.rows.len()), tree.training.criterion.classifies());
-            let mut next = Some(OpenNode { rows, weight, depth, seed });
+            let rows = u64::MAX >> (64 - node_rows.rows.len());
+            let classifies = tree.training.criterion.classifies();
+            let mut next = Some(SmallNode { rows, weight, depth, seed });
             while let Some(open) = next {
-                let (n_rows, targets) = (open.rows.count_ones() as usize, &self.subtree.targets);
+                let n_rows = open.rows.count_ones() as usize;
+                let targets = &self.subtree.targets;
                 let (first, last) = (
                     targets[open.rows.trailing_zeros() as usize],
                     targets[open.rows.ilog2() as usize],
@@ -72,7 +72,7 @@ impl<'a> SmallSubtreeGrower<'a> {
                 } else if self.settings.may_split(open.depth, n_rows)
                     && let Some(split) = self.subtree.find(simd, open.rows, open.seed)
                 {
-                    let child = |side: usize, rows| OpenNode {
+                    let child = |side: usize, rows| SmallNode {
                         rows,
                         weight: split.weights[side],
                         depth: open.depth + 1,
@@ -97,7 +97,9 @@ impl<'a> SmallSubtreeGrower<'a> {
 
     #[inline(never)]
     fn close(&mut self, task: &Task, mut bits: u64, tree: &mut Tree) {
-        let (mut rows, mut weights, len) = ([0; 64], [0.0; 64], bits.count_ones() as usize);
+        let mut rows = [0; 64];
+        let mut weights = [0.0; 64];
+        let len = bits.count_ones() as usize;
         for (row, weight) in rows.iter_mut().zip(&mut weights).take(len) {
             let at = bits.trailing_zeros() as usize;
             (*row, *weight, bits) =

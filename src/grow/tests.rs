@@ -39,9 +39,11 @@ impl Case {
     fn new(seed: u64, criterion: Criterion) -> Self {
         let random = &mut Random::new(seed);
         let mut pick = |choices: &[usize]| choices[random.below(choices.len())];
-        let (n_rows, n_outputs, n_classes) =
-            (pick(&[3, 20, 70, 160]), pick(&[1, 1, 1, 2]), pick(&[2, 2, 3, 12]));
-        let (weighting, has_categories) = (pick(&[0, 1, 2]), pick(&[0, 0, 1]) == 1);
+        let n_rows = pick(&[3, 20, 70, 160]);
+        let n_outputs = pick(&[1, 1, 1, 2]);
+        let n_classes = pick(&[2, 2, 3, 12]);
+        let weighting = pick(&[0, 1, 2]);
+        let has_categories = pick(&[0, 0, 1]) == 1;
         let columns: Vec<_> = (0..pick(&[1, 3, 6]))
             .map(|_| (pick(&[2, 5, 30, 1000]), pick(&[0, 0, 3]), pick(&[0, 6])))
             .collect();
@@ -72,15 +74,18 @@ impl Case {
             .map(|at| (signal(at / n_outputs) + random.unit()) / 2.0)
             .collect();
         let widths = vec![if criterion.classifies() { n_classes as u32 } else { 1 }; n_outputs];
-        let label = |(at, share): (usize, &f64)| {
-            ((share * n_classes as f64) as usize + at % n_outputs * n_classes) as u32
+        let label = |(at, proportion): (usize, &f64)| {
+            ((proportion * n_classes as f64) as usize + at % n_outputs * n_classes) as u32
         };
         let weight = |row| match weighting {
             1 if row > 0 => random.below(3) as f64,
             2 => (random.unit() * -9.0).exp(),
             _ => 1.0,
         };
-        let y = noisy.iter().map(|share| ((share * 4.0).powi(3) - 2.0).max(0.0).round()).collect();
+        let y = noisy
+            .iter()
+            .map(|proportion| ((proportion * 4.0).powi(3) - 2.0).max(0.0).round())
+            .collect();
         Self {
             classes: noisy.iter().enumerate().map(label).collect(),
             y,
@@ -108,7 +113,8 @@ impl Case {
     }
 
     fn grow(&self, x: View<f64>, tuning: Tuning) -> Tree {
-        let (control, mut settings) = (Control::default(), self.settings.clone());
+        let control = Control::default();
+        let mut settings = self.settings.clone();
         settings.split.tuning = tuning;
         let dataset = Dataset::new(Matrix::Double(x), &self.categorical, None, &control).unwrap();
         let mut grower = match self.widths[..] {
@@ -124,7 +130,8 @@ impl Case {
             .collect();
         grower.grow(&Task { weights: &before, ..self.task() }, None, 1).unwrap();
         let tree = grower.grow(&self.task(), None, 7).unwrap();
-        let (mut leaves, nodes) = (vec![0; self.weights.len()], tree.linked());
+        let mut leaves = vec![0; self.weights.len()];
+        let nodes = tree.linked();
         grower.find_leaves(&tree, &self.task(), &mut leaves);
         for (row, leaf) in leaves.into_iter().enumerate() {
             assert_eq!(leaf as usize, descend(&nodes, 0, |feature| self.x[[row, feature]], |_| {}));
@@ -134,7 +141,8 @@ impl Case {
 
     /// As a forest grows its trees.
     fn grow_alone(&self, tuning: Tuning, features: Option<&[u32]>) -> Tree {
-        let (control, mut settings) = (Control::default(), self.settings.clone());
+        let control = Control::default();
+        let mut settings = self.settings.clone();
         settings.split.tuning = tuning;
         let x = Matrix::Double(View::Dense(self.x.view()));
         let dataset = Dataset::new(x, &self.categorical, None, &control).unwrap();
@@ -146,7 +154,7 @@ impl Case {
         let (values, columns): (Vec<f64>, Vec<i32>) =
             stored().map(|((_, column), value)| (*value, column as i32)).unzip();
         let starts: Vec<i64> = (0..=self.x.nrows())
-            .map(|row| stored().filter(|((own, _), _)| *own < row).count() as i64)
+            .map(|row| stored().filter(|((at, _), _)| *at < row).count() as i64)
             .collect();
         self.grow(
             View::Sparse(Csr {
@@ -165,20 +173,21 @@ impl Case {
 
     /// Weight times impurity, from its definition.
     fn cost(&self, rows: &[usize]) -> f64 {
-        let (n_outputs, total) = (self.widths.len(), self.weight(rows));
+        let n_outputs = self.widths.len();
+        let total = self.weight(rows);
         let of_output = |output: usize| {
             let sum = |term: &dyn Fn(usize) -> f64| {
                 rows.iter()
                     .map(|&row| self.weights[row] * term(row * n_outputs + output))
                     .sum::<f64>()
             };
-            let shares = (0..self.widths.iter().sum())
+            let proportions = (0..self.widths.iter().sum())
                 .map(|class| sum(&|at| f64::from(u8::from(self.classes[at] == class))) / total);
             let mean = sum(&|at| self.y[at]) / total;
             match self.settings.split.criterion {
-                Criterion::Gini => total * shares.map(|p| p * (1.0 - p)).sum::<f64>(),
+                Criterion::Gini => total * proportions.map(|p| p * (1.0 - p)).sum::<f64>(),
                 Criterion::Entropy => {
-                    -total * shares.filter(|&p| p > 0.0).map(|p| p * p.log2()).sum::<f64>()
+                    -total * proportions.filter(|&p| p > 0.0).map(|p| p * p.log2()).sum::<f64>()
                 }
                 Criterion::SquaredError => sum(&|at| (self.y[at] - mean).powi(2)),
                 Criterion::Poisson => sum(&|at| {
@@ -203,10 +212,8 @@ impl Case {
     fn split_cost(&self, rows: &[usize], split: Split) -> Option<f64> {
         let (left, right): (Vec<usize>, Vec<usize>) =
             rows.iter().partition(|&&row| split.sends_left(self.x[[row, split.feature as usize]]));
-        let (n_outputs, least) = (
-            self.widths.len(),
-            self.settings.min_weight_fraction_leaf * self.weights.iter().sum::<f64>(),
-        );
+        let n_outputs = self.widths.len();
+        let least = self.settings.min_weight_fraction_leaf * self.weights.iter().sum::<f64>();
         let counts =
             |rows: &[usize], output| rows.iter().any(|row| self.y[row * n_outputs + output] > 0.0);
         let is_allowed = |side: &[usize]| {
@@ -239,14 +246,16 @@ impl Case {
     }
 
     fn check(&self, tree: &Tree) {
-        let (nodes, depths, all) = (tree.linked(), tree.depths(), tree.statistics(|_, _| {}));
+        let nodes = tree.linked();
+        let depths = tree.depths();
+        let all = tree.statistics(|_, _| {});
         let mut node_rows = vec![Vec::new(); nodes.len()];
         for row in (0..self.weights.len()).filter(|&row| self.weights[row] > 0.0) {
             descend(&nodes, 0, |feature| self.x[[row, feature]], |at| node_rows[at].push(row));
         }
         for (at, rows) in node_rows.iter().enumerate() {
-            let (cost, tolerance) =
-                (self.cost(rows), 1e-9 * self.cost(rows) + 1e-12 * self.weight(rows));
+            let cost = self.cost(rows);
+            let tolerance = 1e-9 * self.cost(rows) + 1e-12 * self.weight(rows);
             assert_eq!(all.n_samples[at] as usize, rows.len());
             assert!((all.impurities[at] * all.weights[at] - cost).abs() <= tolerance);
             match nodes[at] {
@@ -266,7 +275,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 250, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[test]
-    fn every_strategy_and_level_finds_the_best_split(seed: u64, criterion in 0..5usize) {
+    fn every_strategy_and_level_finds_the_best_split(seed: u64, criterion in 0..Criterion::NAMED.len()) {
         let case = Case::new(seed, Criterion::NAMED[criterion].1);
         let tree = case.grow(View::Dense(case.x.view()), Tuning::default());
         case.check(&tree);
@@ -281,7 +290,7 @@ proptest! {
     }
 
     #[test]
-    fn random_choices_are_the_same_for_sparse_and_dense_input(seed: u64, criterion in 0..5usize, random: bool) {
+    fn random_choices_are_the_same_for_sparse_and_dense_input(seed: u64, criterion in 0..Criterion::NAMED.len(), random: bool) {
         let mut case = Case::new(seed, Criterion::NAMED[criterion].1);
         (case.settings.split.random, case.settings.split.max_features, case.categorical) = (random, 2, Vec::new());
         prop_assert_eq!(case.grow_sparse(), case.grow(View::Dense(case.x.view()), FEW_BINS));
@@ -303,7 +312,7 @@ proptest! {
     }
 
     #[test]
-    fn best_first_with_room_for_all_leaves_is_depth_first(seed: u64, criterion in 0..5usize) {
+    fn best_first_with_room_for_all_leaves_is_depth_first(seed: u64, criterion in 0..Criterion::NAMED.len()) {
         let mut case = Case::new(seed, Criterion::NAMED[criterion].1);
         let tree = case.grow(View::Dense(case.x.view()), FIXED_BINS);
         case.settings.max_leaf_nodes = Some(16);

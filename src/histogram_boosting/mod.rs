@@ -21,6 +21,7 @@ mod binned;
 mod binning;
 mod booster;
 mod categories;
+mod examples;
 mod grower;
 mod histogram;
 mod leaves;
@@ -34,5 +35,5 @@ mod team;
 mod tests;
 
 pub use booster::HistogramBooster;
-pub use sample::Examples;
+pub use examples::Examples;
 pub use settings::{HistogramSettings, Interactions};

@@ -199,9 +199,9 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
     }
 }
 
-fn boost(
-    x: View<f64>,
-    target: &Target,
+fn boost<'a>(
+    x: View<'a, f64>,
+    target: &'a Target,
     loss: &str,
     categorical: &[usize],
     settings: &HistogramSettings,

@@ -94,7 +94,7 @@ impl Model {
             self.combine as usize,
             self.link.kind as usize,
         ];
-        let own = [
+        let model_lists = [
             ("header", header.map(|count| count as f64).to_vec()),
             ("smoothing", vec![self.link.smoothing]),
             ("base", self.base.clone()),
@@ -105,7 +105,7 @@ impl Model {
             self.members.iter().for_each(|member| write(member, &mut values));
             (name, (!values.is_empty()).then(|| Numbers::pack(values)))
         });
-        packed.extend(own.map(|(name, values)| {
+        packed.extend(model_lists.map(|(name, values)| {
             (name.into(), (!values.is_empty()).then(|| Numbers::pack(values)))
         }));
         let mut arrays = Arrays::new();
@@ -203,15 +203,14 @@ impl<'a> Cursors<'a> {
         let n_categorical =
             nodes.iter().filter(|&&word| matches!(Tree::decode(word), Some((_, true)))).count();
         let code_counts = self.wholes("code_counts", n_categorical)?;
-        let criterion = numbered(&Criterion::NAMED, criterion, "criterion")?;
+        let criterion = numbered(Criterion::NAMED, criterion, "criterion")?;
         let mut table =
             |at: usize| self.table(TABLES[at], n_leaves, shapes[2 * at], shapes[2 * at + 1]);
-        let (fitted, adjusted, added) = (table(0)?.unwrap_or_default(), table(1)?, table(2)?);
-        let n_recorded = if criterion == Criterion::AbsoluteError {
-            (n_leaves - 1) * (1 + fitted.width)
-        } else {
-            0
-        };
+        let fitted = table(0)?.unwrap_or_default();
+        let adjusted = table(1)?;
+        let added = table(2)?;
+        let n_recorded =
+            if criterion.is_additive() { 0 } else { (n_leaves - 1) * (1 + fitted.width) };
         let tree = Tree {
             thresholds: self.reals("thresholds", (n_leaves - 1).saturating_sub(n_categorical))?,
             codes: self.wholes("codes", code_counts.iter().map(|&count| count as usize).sum())?,

@@ -39,7 +39,9 @@ impl Model {
             impurity: all
                 .impurities
                 .iter()
-                .map(|&own| tree.training.criterion.unscaled(own, tree.training.value_unit))
+                .map(|&impurity| {
+                    tree.training.criterion.unscaled(impurity, tree.training.value_unit)
+                })
                 .collect(),
             n_node_samples: all.n_samples.into_iter().map(i64::from).collect(),
             weighted_n_node_samples: all
@@ -90,21 +92,25 @@ impl Model {
         Ok(out)
     }
 
-    /// A row of class shares or predictions for each of a tree's `nodes`, which must be rising.
+    /// A row of class proportions or predictions for each of a tree's `nodes`, which must be rising.
     pub fn node_values(&self, index: usize, nodes: &[u32]) -> Result<Vec<f64>> {
         let tree = &self.member(index)?.tree;
-        let (n_nodes, width) = (tree.nodes.len(), tree.fitted.width);
+        let n_nodes = tree.nodes.len();
+        let width = tree.fitted.width;
         require!(
             nodes.is_sorted_by(|a, b| a < b) && nodes.iter().all(|&at| (at as usize) < n_nodes),
             "the nodes must be rising, and below {n_nodes}"
         );
-        let (mut values, linked) = (memory::zeroed::<f64>(nodes.len(), width)?, tree.linked());
+        let mut values = memory::zeroed::<f64>(nodes.len(), width)?;
+        let linked = tree.linked();
         tree.statistics(|at, fitted| {
             let Ok(place) = nodes.binary_search(&(at as u32)) else { return };
             let row = &mut values[place * width..][..width];
             match linked[at] {
                 Node::Leaf(leaf) => tree.values().read(leaf, row),
-                Node::Split { .. } => fitted.iter().for_each(|&(column, own)| row[column] = own),
+                Node::Split { .. } => {
+                    fitted.iter().for_each(|&(column, value)| row[column] = value)
+                }
             }
         });
         Ok(values)

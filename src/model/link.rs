@@ -28,7 +28,7 @@ impl LinkKind {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Link {
     pub kind: LinkKind,
-    /// The share of the probability that is spread evenly over the classes.
+    /// The part of the probability that is spread evenly over the classes.
     pub smoothing: f64,
 }
 
@@ -59,7 +59,8 @@ impl Link {
     }
 
     pub fn apply(&self, scores: &[f64], n_scores: usize, temperature: f64, out: &mut [f64]) {
-        let (sharpness, kept) = (1.0 / temperature, 1.0 - self.smoothing);
+        let sharpness = 1.0 / temperature;
+        let kept = 1.0 - self.smoothing;
         let least = self.smoothing / self.width(n_scores) as f64;
         match self.kind {
             LinkKind::Identity => out.copy_from_slice(scores),
@@ -70,16 +71,18 @@ impl Link {
             LinkKind::Logistic => vectorized!(|simd| {
                 let (blocks, rest) = scores.as_chunks::<8>();
                 let (outs, last) = out.as_chunks_mut::<16>();
-                let (mut padded, mut spare) = ([0.0; 8], [0.0; 16]);
+                let mut padded = [0.0; 8];
+                let mut spare = [0.0; 16];
                 padded[..rest.len()].copy_from_slice(rest);
                 for (block, out) in
                     blocks.iter().chain([&padded]).zip(outs.iter_mut().chain([&mut spare]))
                 {
                     let score = f64x8::load_array_ref(simd, block);
                     let odds = exp_lanes(score.abs() * -sharpness);
-                    let share = f64x8::splat(simd, kept) / (odds + 1.0);
-                    let (likely, unlikely, is_second) =
-                        (share + least, odds * share + least, score.simd_gt(0.0));
+                    let probability = f64x8::splat(simd, kept) / (odds + 1.0);
+                    let likely = probability + least;
+                    let unlikely = odds * probability + least;
+                    let is_second = score.simd_gt(0.0);
                     let (low, high) = is_second
                         .select(unlikely, likely)
                         .interleave(is_second.select(likely, unlikely));
@@ -103,7 +106,8 @@ impl Link {
                     math::exp_all(out);
                     vectorized!(|_| for row in out.chunks_exact_mut(n_scores) {
                         let scale = kept / math::sum(row);
-                        row.iter_mut().for_each(|share| *share = *share * scale + least);
+                        row.iter_mut()
+                            .for_each(|probability| *probability = *probability * scale + least);
                     });
                 }
             }

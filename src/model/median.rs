@@ -9,7 +9,8 @@ const HALF: f64 = 0.5 * (1.0 - SLACK);
 /// branch, which beats sorting up to several hundred members.
 pub fn across(values: &[f64], weights: &[f64], medians: &mut [f64]) {
     const ROWS: usize = 32;
-    let (n_rows, half) = (medians.len(), HALF * weights.iter().sum::<f64>());
+    let n_rows = medians.len();
+    let half = HALF * weights.iter().sum::<f64>();
     if weights.len() > 256 || n_rows < ROWS {
         let mut pairs = Vec::new();
         for (row, median) in medians.iter_mut().enumerate() {
@@ -22,8 +23,8 @@ pub fn across(values: &[f64], weights: &[f64], medians: &mut [f64]) {
     }
     let mut tile = vec![[0.0; ROWS]; weights.len()];
     for (start, medians) in (0..).step_by(ROWS).zip(medians.chunks_mut(ROWS)) {
-        for (own, values) in tile.iter_mut().zip(values.chunks(n_rows)) {
-            own[..medians.len()].copy_from_slice(&values[start..][..medians.len()]);
+        for (tile_row, values) in tile.iter_mut().zip(values.chunks(n_rows)) {
+            tile_row[..medians.len()].copy_from_slice(&values[start..][..medians.len()]);
         }
         let mut lowest = [f64::INFINITY; ROWS];
         vectorized!(|_| for candidate in &tile {
@@ -82,18 +83,18 @@ impl RunningMedian {
             } else {
                 row.upper.push((!key, weight.to_bits()));
             }
-            while let Some(&(key, own)) =
+            while let Some(&(key, moved)) =
                 row.lower.peek().filter(|top| row.lower_weight - f64::from_bits(top.1) >= half)
             {
                 row.lower.pop();
-                row.upper.push((!key, own));
-                row.lower_weight -= f64::from_bits(own);
+                row.upper.push((!key, moved));
+                row.lower_weight -= f64::from_bits(moved);
             }
-            while let Some((key, own)) =
+            while let Some((key, moved)) =
                 (row.lower_weight < half || row.lower.is_empty()).then(|| row.upper.pop()).flatten()
             {
-                row.lower.push((!key, own));
-                row.lower_weight += f64::from_bits(own);
+                row.lower.push((!key, moved));
+                row.lower_weight += f64::from_bits(moved);
             }
             row.lower.peek().map_or(f64::NAN, |top| f64::from_bits(flip(top.0) as u64))
         })

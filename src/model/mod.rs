@@ -1,4 +1,4 @@
-//! Every model is trees, a rule that combines their leaves, and a link.
+//! Every model is trees, a way to combine their leaves, and a link.
 
 pub mod arrays;
 mod describe;
@@ -66,7 +66,8 @@ pub struct Model {
 impl Model {
     /// The mean of trees that predict `n_outputs` columns.
     pub fn bag(n_features: usize, n_outputs: usize, members: Vec<Member>) -> Self {
-        let (base, temperatures) = (vec![0.0; n_outputs], vec![1.0; members.len()]);
+        let base = vec![0.0; n_outputs];
+        let temperatures = vec![1.0; members.len()];
         Self {
             n_features,
             base,
@@ -154,26 +155,26 @@ impl Model {
         ))
     }
 
-    /// Each tree votes for its likeliest class of each output; `None` restores the shares.
+    /// Each tree votes for its likeliest class of each output; `None` restores the probabilities.
     pub fn with_hard_votes(&self, n_classes: Option<&[usize]>) -> Result<Self> {
         let mut model = self.clone();
         for member in &mut model.members {
-            let shares = member.tree.values();
-            let width = n_classes.map_or(shares.width, |counts| counts.iter().sum());
+            let probabilities = member.tree.values();
+            let width = n_classes.map_or(probabilities.width, |counts| counts.iter().sum());
             require!(
-                self.combine == Combine::Mean && width == shares.width,
+                self.combine == Combine::Mean && width == probabilities.width,
                 "these trees cannot vote for these classes"
             );
             member.table = n_classes.map(|n_classes| {
                 let mut votes = Table::for_classes(width);
-                for leaf in 0..shares.n_rows() {
+                for leaf in 0..probabilities.n_rows() {
                     let outputs = n_classes
                         .iter()
                         .scan(0, |end, count| Some(std::mem::replace(end, *end + count)..*end));
                     votes.push(
                         outputs
                             .filter(|columns| !columns.is_empty())
-                            .map(|columns| (shares.argmax(leaf, columns), 1.0)),
+                            .map(|columns| (probabilities.argmax(leaf, columns), 1.0)),
                     );
                 }
                 Arc::new(votes)

@@ -38,7 +38,8 @@ fn is_whole_below(value: f64, end: f64) -> bool {
 
 impl Numbers<'_> {
     fn narrowest(values: Vec<f64>) -> Self {
-        let (mut misfits, list) = (0u64, &values);
+        let mut misfits = 0u64;
+        let list = &values;
         vectorized!(|_| for &value in list {
             let fits = [
                 is_whole_below(value, 256.0),
@@ -100,7 +101,8 @@ impl<'a> Cursor<'a> {
     #[allow(clippy::useless_conversion, reason = "one arm of the match is f64 already")]
     pub fn reals(&mut self, len: usize) -> Result<Vec<f64>> {
         require!(len <= self.remaining(), "the array {} is too short", self.name);
-        let (mut values, span) = (memory::with_capacity(len)?, self.at..self.at + len);
+        let mut values = memory::with_capacity(len)?;
+        let span = self.at..self.at + len;
         with_numbers!(self.numbers, list => values.extend(list[span].iter().map(|&value| f64::from(value))));
         self.at += len;
         if let Some(rest) = &mut self.rest {

@@ -61,7 +61,8 @@ impl Model {
             "a tree's units are not positive"
         );
         // Each node fills one open place, and a split opens two: no cycle can be written this way.
-        let (mut open, mut least) = (1isize, 1);
+        let mut open = 1isize;
+        let mut least = 1;
         for &word in &tree.nodes {
             least = open.min(least);
             open += if word == LEAF { -1 } else { 1 };

@@ -139,7 +139,8 @@ pub trait Objective: Send + Sync {
 
     fn mean_loss(&self, rows: Rows, weights: &[f64]) -> f64 {
         let size = weights.len().min(BLOCK_ROWS);
-        let (mut block, mut total) = (Evaluation::new(self, size), 0.0);
+        let mut block = Evaluation::new(self, size);
+        let mut total = 0.0;
         for (first, weights) in (0..).step_by(BLOCK_ROWS).zip(weights.chunks(BLOCK_ROWS)) {
             block.update(self, rows.slice(first..first + weights.len()));
             total += block.weighted_loss(weights);
@@ -172,7 +173,8 @@ impl Evaluation {
 
     /// Evaluates the rows, in blocks that are the same for any number of threads.
     pub fn update(&mut self, objective: &(impl Objective + ?Sized), rows: Rows) {
-        let (len, block_len) = (rows.scores.len(), BLOCK_ROWS * objective.n_outputs());
+        let len = rows.scores.len();
+        let block_len = BLOCK_ROWS * objective.n_outputs();
         let mut hessians = self.hessians.get_mut(..len).unwrap_or_default().chunks_mut(block_len);
         let blocks = (self.losses[..rows.n_rows()].chunks_mut(BLOCK_ROWS))
             .zip(self.gradients[..len].chunks_mut(block_len))
@@ -195,6 +197,6 @@ pub(super) fn weighted_pairs(
     values.zip(weights.iter().copied()).filter(|pair| pair.1 > 0.0).collect()
 }
 
-pub(super) fn initial_quantile(labels: Labels, weights: &[f64], share: f64) -> Vec<f64> {
-    vec![central_quantile(&mut weighted_pairs(labels.values().iter().copied(), weights), share)]
+pub(super) fn initial_quantile(labels: Labels, weights: &[f64], fraction: f64) -> Vec<f64> {
+    vec![central_quantile(&mut weighted_pairs(labels.values().iter().copied(), weights), fraction)]
 }

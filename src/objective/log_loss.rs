@@ -49,10 +49,10 @@ impl Objective for LogLoss {
     }
 
     fn scores_of(&self, probabilities: &[f64]) -> Vec<f64> {
-        let clipped = |share: &f64| share.clamp(f64::EPSILON, 1.0 - f64::EPSILON);
+        let clipped = |probability: &f64| probability.clamp(f64::EPSILON, 1.0 - f64::EPSILON);
         let mut scores: Vec<f64> = if self.n_classes == 2 {
             let second = probabilities.iter().skip(1).step_by(2).map(clipped);
-            second.map(|share| share / (1.0 - share)).collect()
+            second.map(|probability| probability / (1.0 - probability)).collect()
         } else {
             probabilities.iter().map(clipped).collect()
         };
@@ -74,15 +74,15 @@ impl Objective for LogLoss {
         let classes = rows.labels.classes();
         if self.n_classes == 2 {
             const PART: usize = 512;
-            let mut shares = [0.0; 2 * PART];
+            let mut probabilities = [0.0; 2 * PART];
             for (first, scores) in (0..).step_by(PART).zip(rows.scores.chunks(PART)) {
-                let shares = &mut shares[..2 * scores.len()];
-                self.link().apply(scores, 1, 1.0, shares);
+                let probabilities = &mut probabilities[..2 * scores.len()];
+                self.link().apply(scores, 1, 1.0, probabilities);
                 let terms = losses[first..]
                     .iter_mut()
                     .zip(&mut gradients[first..])
                     .zip(&mut hessians[first..]);
-                let rows = shares.as_chunks::<2>().0.iter().zip(&classes[first..]);
+                let rows = probabilities.as_chunks::<2>().0.iter().zip(&classes[first..]);
                 vectorized!(|_| for (((loss, gradient), hessian), (&[no, yes], &label)) in
                     terms.zip(rows)
                 {
@@ -93,14 +93,14 @@ impl Objective for LogLoss {
             }
         } else {
             self.link().apply(rows.scores, self.n_classes, 1.0, gradients);
-            vectorized!(|_| for (hessian, share) in hessians.iter_mut().zip(&*gradients) {
-                *hessian = share * (1.0 - share);
+            vectorized!(|_| for (hessian, probability) in hessians.iter_mut().zip(&*gradients) {
+                *hessian = probability * (1.0 - probability);
             });
-            for ((loss, shares), &label) in
+            for ((loss, probabilities), &label) in
                 losses.iter_mut().zip(gradients.chunks_exact_mut(self.n_classes)).zip(classes)
             {
-                *loss = shares[label as usize];
-                shares[label as usize] -= 1.0;
+                *loss = probabilities[label as usize];
+                probabilities[label as usize] -= 1.0;
             }
         }
         math::ln_all(losses);

@@ -3,6 +3,24 @@
 use crate::matrix::Real;
 use fearless_simd::prelude::*;
 
+pub const VECTORS: usize = 4;
+/// The most rows of a block.
+pub const ROWS: usize = 64 * VECTORS;
+pub const MOST_LEAVES: usize = 256;
+/// Trees whose values are added in one pass over the scores.
+pub const TOGETHER: usize = 8;
+
+/// A byte for each row of a block.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct ByteColumn(pub [u8; ROWS]);
+
+impl Default for ByteColumn {
+    fn default() -> Self {
+        Self([0; ROWS])
+    }
+}
+
 const BUCKET: usize = 16;
 /// Up to this many thresholds, comparing many rows with each beats a search for each row.
 const FEW: usize = 56;
@@ -12,7 +30,7 @@ const FEW: usize = 56;
 pub struct ThresholdBinner<T> {
     feature: usize,
     len: usize,
-    /// Each rung's last threshold.
+    /// Each bucket's last threshold.
     tops: [T; BUCKET],
     buckets: Vec<[T; BUCKET]>,
 }
@@ -38,13 +56,14 @@ impl<T: Real> ThresholdBinner<T> {
         let lowest = self.buckets[0][0];
         if self.len <= FEW {
             for (values, bytes) in values.chunks(64 * width).zip(bytes.as_chunks_mut::<64>().0) {
-                let (mut column, mut counts) = ([T::default(); 64], [0u32; 64]);
+                let mut column = [T::default(); 64];
+                let mut counts = [0u32; 64];
                 match values.get(..=63 * width) {
                     Some(whole) => copy_strided(whole, width, &mut column),
                     None => column
                         .iter_mut()
                         .zip(values.iter().step_by(width))
-                        .for_each(|(own, value)| *own = *value),
+                        .for_each(|(copy, value)| *copy = *value),
                 }
                 (0..64).for_each(|row| counts[row] = u32::from(column[row] >= lowest));
                 for &threshold in &self.buckets.as_flattened()[1..self.len] {

@@ -77,14 +77,18 @@ impl<'a> Reader<'a> {
     pub fn read(&mut self, rows: Range<usize>) -> Result<Block<'_>> {
         let (n_rows, width) = (rows.len(), self.width());
         let (values, has_missing) = match self.x {
-            Matrix::Single(view) => self.load(view, rows).map(|own| (Values::Single(own.0), own.1)),
-            Matrix::Double(view) => self.load(view, rows).map(|own| (Values::Double(own.0), own.1)),
+            Matrix::Single(view) => {
+                self.load(view, rows).map(|loaded| (Values::Single(loaded.0), loaded.1))
+            }
+            Matrix::Double(view) => {
+                self.load(view, rows).map(|loaded| (Values::Double(loaded.0), loaded.1))
+            }
         }?;
         Ok(Block { values, n_rows, width, has_missing })
     }
 
     fn width(&self) -> usize {
-        self.narrowing.as_ref().map_or(self.x.shape().1, |own| own.width)
+        self.narrowing.as_ref().map_or(self.x.shape().1, |narrowing| narrowing.width)
     }
 
     /// The rows, and whether any value is missing.
@@ -93,7 +97,8 @@ impl<'a> Reader<'a> {
         view: View<'a, T>,
         rows: Range<usize>,
     ) -> Result<(&'b [T], bool)> {
-        let (width, len) = (self.width(), rows.len() * self.width());
+        let width = self.width();
+        let len = rows.len() * self.width();
         if let View::Dense(array) = view
             && let Some(values) = array.to_slice()
         {
@@ -105,7 +110,8 @@ impl<'a> Reader<'a> {
             self.buffer = memory::zeroed(n_words, 1)?;
         }
         let buffer: &mut [T] = bytemuck::cast_slice_mut(&mut self.buffer);
-        let (narrowing, mut any_missing) = (self.narrowing.as_deref(), false);
+        let narrowing = self.narrowing.as_deref();
+        let mut any_missing = false;
         match view {
             View::Dense(array) => {
                 copy_rows(array.slice(s![rows, ..]), narrowing, &mut buffer[..len]);

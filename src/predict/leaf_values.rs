@@ -1,6 +1,7 @@
 //! The leaf values of swept trees that each add one value to one score.
 
-use super::sweep::{ByteColumn, MOST_LEAVES, ROWS, TOGETHER};
+use super::binner::{ByteColumn, MOST_LEAVES, ROWS, TOGETHER};
+use super::layout::summing_scale;
 use crate::model::Model;
 use crate::runtime::cpu;
 use fearless_simd::{f64x8, prelude::*, u8x64};
@@ -17,14 +18,14 @@ pub struct LeafValues {
 
 impl LeafValues {
     pub fn new(model: &Model) -> Option<Self> {
-        let (mut trees, mut starts, mut values) =
-            (vec![Vec::new(); model.n_outputs()], vec![0], Vec::new());
+        let mut trees = vec![Vec::new(); model.n_outputs()];
+        let mut starts = vec![0];
+        let mut values = Vec::new();
         for (tree, member) in model.members.iter().enumerate() {
-            let table = Some(member.outputs()).filter(|own| own.is_dense() && own.width == 1)?;
+            let table =
+                Some(member.outputs()).filter(|table| table.is_dense() && table.width == 1)?;
             trees[member.offset].push(tree);
-            values.extend(
-                table.values.iter().map(|value| super::summing_scale(model, member) * value),
-            );
+            values.extend(table.values.iter().map(|value| summing_scale(model, member) * value));
             starts.push(values.len());
         }
         values.resize(values.len() + MOST_LEAVES, 0.0);
@@ -85,8 +86,8 @@ fn add_by_shuffling<S: Simd>(
         scores.as_chunks_mut::<8>().0.as_chunks_mut::<8>().0.iter_mut().enumerate()
     {
         let mut sums = [f64x8::splat(simd, 0.0); 8];
-        for (sum, own) in sums.iter_mut().zip(&*scores) {
-            *sum = f64x8::load_array_ref(simd, own);
+        for (sum, vector) in sums.iter_mut().zip(&*scores) {
+            *sum = f64x8::load_array_ref(simd, vector);
         }
         for (leaves, table) in leaves.iter().zip(tables) {
             let table: u8x64<S> = f64x8::from_slice(simd, &table[..8]).bitcast();
@@ -96,8 +97,8 @@ fn add_by_shuffling<S: Simd>(
                 *sum += table.swizzle_dyn(places).bitcast::<f64x8<S>>();
             }
         }
-        for (sum, own) in sums.into_iter().zip(scores) {
-            sum.store_array(own);
+        for (sum, vector) in sums.into_iter().zip(scores) {
+            sum.store_array(vector);
         }
     }
 }

@@ -4,6 +4,8 @@
 
 mod binner;
 mod block;
+mod flat;
+mod layout;
 mod leaf_values;
 mod narrow;
 mod outputs;
@@ -16,9 +18,10 @@ pub use block::{Block, Reader};
 
 use crate::error::Result;
 use crate::matrix::{Matrix, Real};
-use crate::model::{Combine, Member, Model};
+use crate::model::Model;
 use crate::require;
 use crate::runtime::{Control, memory, parallel};
+use layout::{Buffers, Layout};
 use narrow::Narrowing;
 use std::sync::{Arc, OnceLock};
 use sweep::Sweep;
@@ -29,7 +32,7 @@ const BLOCK_BYTES: usize = 1 << 20;
 /// With fewer rows than this, most of a sweep's lanes would idle.
 const LEAST_SWEPT: usize = 24;
 
-/// With fewer rows than this, cutting the crowns would cost more than one call saves.
+/// With fewer rows than this, cutting the tops would cost more than one call saves.
 const LEAST_FOR_TOPS: usize = 2048;
 
 /// A model with its layouts, each made on first use.
@@ -53,85 +56,21 @@ struct Layouts<T> {
     sweep: OnceLock<Option<Sweep<T>>>,
 }
 
-/// Takes the number of a tree, and as `[tree][row]` the leaves of it and the next few.
-type Visit<'a> = &'a mut dyn FnMut(usize, &[u32]) -> Result<()>;
-
-trait Layout: Sync {
-    /// Visits the trees in order, while the visits return `Ok`.
-    fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()>;
-
-    /// Writes the base plus each member's outputs times its `summing_scale`.
-    fn add_up(
-        &self,
-        model: &Model,
-        block: Block,
-        buffers: &mut Buffers,
-        out: &mut [f64],
-        control: &Control,
-    ) -> Result<()> {
-        add_up_tables(self, model, block, buffers, out, control)
-    }
-}
-
-#[derive(Default)]
-struct Buffers {
-    leaves: Vec<u32>,
-    marks: Vec<u8>,
-    columns: Vec<sweep::ByteColumn>,
-}
-
 /// A block of rows on its way through the trees.
-pub struct Leaves<'a> {
+pub struct Leaves<'a, 'b> {
     pub first_row: usize,
     pub block: Block<'a>,
     layout: &'a dyn Layout,
-    buffers: &'a mut Buffers,
-    control: &'a Control,
+    buffers: &'a mut Buffers<'b>,
 }
 
-impl Leaves<'_> {
+impl Leaves<'_, '_> {
     /// Calls `visit(tree, each row's leaf)` for the trees in order.
     pub fn for_each_tree(&mut self, mut visit: impl FnMut(usize, &[u32])) -> Result<()> {
         self.layout.for_each_tree(self.block, self.buffers, &mut |first, leaves| {
-            (first..).zip(leaves.chunks(self.block.n_rows)).for_each(|own| visit(own.0, own.1));
-            self.control.check()
+            (first..).zip(leaves.chunks(self.block.n_rows)).for_each(|tree| visit(tree.0, tree.1));
         })
     }
-}
-
-/// What a member's outputs are multiplied by while they are added up. For a mean it is a power of
-/// two, which keeps the sum from overflowing and rounds nothing.
-#[inline]
-fn summing_scale(model: &Model, member: &Member) -> f64 {
-    if model.combine == Combine::Sum { member.weight } else { mean_scale(model) }
-}
-
-#[inline]
-fn mean_scale(model: &Model) -> f64 {
-    1.0 / model.members.len().next_power_of_two() as f64
-}
-
-fn add_up_tables(
-    layout: &(impl Layout + ?Sized),
-    model: &Model,
-    block: Block,
-    buffers: &mut Buffers,
-    out: &mut [f64],
-    control: &Control,
-) -> Result<()> {
-    let n_outputs = model.n_outputs();
-    if model.base.iter().all(|base| base.to_bits() == 0) {
-        out.fill(0.0);
-    } else {
-        out.iter_mut().zip(model.base.iter().cycle()).for_each(|(score, base)| *score = *base);
-    }
-    layout.for_each_tree(block, buffers, &mut |first, leaves| {
-        for (member, leaves) in model.members[first..].iter().zip(leaves.chunks(block.n_rows)) {
-            let (table, out) = (member.outputs(), &mut out[member.offset..]);
-            table.add_rows(leaves, summing_scale(model, member), out, n_outputs);
-        }
-        control.check()
-    })
 }
 
 impl<T: Real> Layouts<T> {
@@ -142,13 +81,13 @@ impl<T: Real> Layouts<T> {
         narrowing: Option<&Narrowing>,
         n_rows: usize,
     ) -> Result<(&dyn Layout, usize)> {
-        let width = narrowing.map_or(model.n_features, |own| own.width);
+        let width = narrowing.map_or(model.n_features, |narrowing| narrowing.width);
         let most =
             (BLOCK_BYTES / (width * size_of::<T>() + model.n_outputs() * size_of::<f64>())).max(1);
         if n_rows.min(most) >= LEAST_SWEPT
             && let Some(sweep) = self.sweep.get_or_init(|| Sweep::new(model, narrowing))
         {
-            return Ok((sweep, most.min(sweep::ROWS)));
+            return Ok((sweep, most.min(binner::ROWS)));
         }
         let walk = match self.walk.get() {
             Some(walk) => walk,
@@ -157,7 +96,7 @@ impl<T: Real> Layouts<T> {
                 self.walk.get_or_init(|| walk)
             }
         };
-        if n_rows >= LEAST_FOR_TOPS && most.min(n_rows / parallel::n_threads()) >= sweep::ROWS {
+        if n_rows >= LEAST_FOR_TOPS && most.min(n_rows / parallel::n_threads()) >= binner::ROWS {
             walk.add_tree_tops(&model.members);
         }
         Ok((walk, most))
@@ -198,13 +137,14 @@ impl Predictor {
         };
         let block_rows =
             n_rows.div_ceil(n_rows.div_ceil(most).next_multiple_of(parallel::n_threads()));
-        let workspace =
-            || (Reader::narrowed(x, plan.narrowing.clone()), Buffers::default(), Vec::new());
+        let buffers =
+            || Buffers { control, leaves: Vec::new(), marks: Vec::new(), columns: Vec::new() };
+        let workspace = || (Reader::narrowed(x, plan.narrowing.clone()), buffers(), Vec::new());
         let blocks = (0..).step_by(block_rows).zip(out.chunks_mut(block_rows * width));
         parallel::try_map(blocks, workspace, |(reader, buffers, buffer), (first_row, out)| {
             control.check()?;
             let block = reader.read(first_row..first_row + out.len() / width)?;
-            job(&mut Leaves { first_row, block, layout, buffers, control }, out, buffer)
+            job(&mut Leaves { first_row, block, layout, buffers }, out, buffer)
         })?;
         Ok(out)
     }

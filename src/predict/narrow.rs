@@ -2,7 +2,6 @@
 //! input, that lets many rows share a block.
 
 use crate::model::Model;
-use crate::tree::Tree;
 
 pub struct Narrowing {
     /// Each column's place in a copied row. The last place takes all that no tree reads.
@@ -13,20 +12,14 @@ pub struct Narrowing {
 impl Narrowing {
     /// `None` if the trees read most columns.
     pub fn new(model: &Model) -> Option<Self> {
-        let mut is_read = vec![false; model.n_features];
-        let words = model.members.iter().flat_map(|member| &member.tree.nodes);
-        words
-            .filter_map(|&word| Tree::decode(word))
-            .for_each(|(feature, _)| is_read[feature] = true);
-        let (n_read, mut next) = (is_read.iter().filter(|&&own| own).count(), 0..);
-        let place =
-            |&is_read: &bool| if is_read { next.next().unwrap_or(0) } else { n_read as u32 };
-        (2 * n_read < model.n_features)
-            .then(|| Self { places: is_read.iter().map(place).collect(), width: n_read + 1 })
+        let used = model.used_features();
+        let mut places = vec![used.len() as u32; model.n_features];
+        used.iter().zip(0..).for_each(|(&feature, place)| places[feature] = place);
+        (2 * used.len() < model.n_features).then(|| Self { places, width: used.len() + 1 })
     }
 
     /// Where a copied row holds a feature, with or without a narrowing.
     pub fn place(narrowing: Option<&Self>, feature: u32) -> u32 {
-        narrowing.map_or(feature, |own| own.places[feature as usize])
+        narrowing.map_or(feature, |narrowing| narrowing.places[feature as usize])
     }
 }

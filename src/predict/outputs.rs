@@ -1,6 +1,7 @@
 //! What callers ask of a model, each as a row-major table.
 
-use super::{Leaves, Predictor, Reader, check_width, mean_scale};
+use super::layout::mean_scale;
+use super::{Leaves, Predictor, Reader, check_width};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::model::{Combine, LinkKind, median};
@@ -25,12 +26,14 @@ impl Predictor {
     /// The first largest column of `predict`.
     pub fn predict_class(&self, x: Matrix, control: &Control) -> Result<Vec<i64>> {
         self.map_blocks(x, 1, control, |leaves, out: &mut [i64], buffer| {
-            let (width, room) = (self.width(), self.link_room(leaves));
-            let (scores, shares) = scratch(buffer, room + out.len() * width).split_at_mut(room);
-            self.link(leaves, scores, shares)?;
+            let width = self.width();
+            let room = self.link_room(leaves);
+            let (scores, probabilities) =
+                scratch(buffer, room + out.len() * width).split_at_mut(room);
+            self.link(leaves, scores, probabilities)?;
             out.iter_mut()
-                .zip(shares.chunks_exact(width))
-                .for_each(|(class, shares)| *class = math::argmax(shares) as i64);
+                .zip(probabilities.chunks_exact(width))
+                .for_each(|(class, probabilities)| *class = math::argmax(probabilities) as i64);
             Ok(())
         })
     }
@@ -42,23 +45,26 @@ impl Predictor {
 
     /// What each round adds to each row's scores, as `[round][row][output]`.
     pub fn round_scores(&self, x: Matrix, control: &Control) -> Result<Vec<f64>> {
-        let (model, n_outputs) = (&self.model, self.model.n_outputs());
-        let (n_rounds, n_rows) = (model.temperatures.len(), x.n_rows());
+        let model = &self.model;
+        let n_outputs = self.model.n_outputs();
+        let n_rounds = model.temperatures.len();
+        let n_rows = x.n_rows();
         let out = std::sync::Mutex::new(memory::zeroed(n_rounds * n_outputs, n_rows)?);
         self.map_blocks::<u8>(x, 1, control, |leaves, _, buffer| {
             let first_row = leaves.first_row;
             leaves.for_each_tree(|tree, leaves| {
-                let (member, place) = (&model.members[tree], tree % model.members_per_round);
-                let own = scratch(buffer, leaves.len() * n_outputs);
+                let member = &model.members[tree];
+                let place = tree % model.members_per_round;
+                let added = scratch(buffer, leaves.len() * n_outputs);
                 if place == 0 {
-                    own.fill(0.0);
+                    added.fill(0.0);
                 }
                 let factor = if model.combine == Combine::Sum { member.weight } else { 1.0 };
-                member.outputs().add_rows(leaves, factor, &mut own[member.offset..], n_outputs);
+                member.outputs().add_rows(leaves, factor, &mut added[member.offset..], n_outputs);
                 if let (true, Ok(mut out)) = (place + 1 == model.members_per_round, out.lock()) {
                     out[(tree / model.members_per_round * n_rows + first_row) * n_outputs..]
-                        [..own.len()]
-                        .copy_from_slice(own);
+                        [..added.len()]
+                        .copy_from_slice(added);
                 }
             })
         })?;
@@ -79,7 +85,8 @@ impl Predictor {
     /// The nodes that each row passes, the trees' nodes side by side, and where each row's start.
     pub fn decision_path(&self, x: Matrix, control: &Control) -> Result<(Vec<i64>, Vec<i64>)> {
         const ROWS: usize = 1024;
-        let (n_rows, members) = (check_width(&self.model, x)?.0, &self.model.members);
+        let n_rows = check_width(&self.model, x)?.0;
+        let members = &self.model.members;
         let trees = parallel::map(members, |member| {
             (member.tree.linked(), member.tree.depths(), member.tree.leaf_nodes())
         });
@@ -106,7 +113,8 @@ impl Predictor {
                 let mut out = out.iter_mut();
                 for row in rows {
                     control.check()?;
-                    let (block, mut first) = (reader.read(row..row + 1)?, 0);
+                    let block = reader.read(row..row + 1)?;
+                    let mut first = 0;
                     for (nodes, ..) in &trees {
                         descend(
                             nodes,
@@ -142,7 +150,8 @@ impl Predictor {
     }
 
     fn combine(&self, leaves: &mut Leaves, out: &mut [f64]) -> Result<()> {
-        let (model, members) = (&self.model, &self.model.members);
+        let model = &self.model;
+        let members = &self.model.members;
         if model.combine == Combine::Median {
             let mut values: Vec<f64> = memory::zeroed(members.len(), out.len())?;
             leaves.for_each_tree(|tree, leaves| {
@@ -155,7 +164,7 @@ impl Predictor {
             );
             return Ok(());
         }
-        leaves.layout.add_up(model, leaves.block, leaves.buffers, out, leaves.control)?;
+        leaves.layout.add_up(model, leaves.block, leaves.buffers, out)?;
         if model.combine == Combine::Mean {
             let divisor = members.len() as f64 * mean_scale(model);
             vectorized!(|_| out.iter_mut().for_each(|score| *score /= divisor));

@@ -3,36 +3,19 @@
 //! A row's mark is the first leaf below the node that it has reached. In depth-first order, a
 //! split moves the rows that bear its mark and go right to the first leaf of its right child.
 
-use super::binner::ThresholdBinner;
+use super::binner::{ByteColumn, MOST_LEAVES, ROWS, TOGETHER, ThresholdBinner, VECTORS};
 use super::block::Block;
+use super::layout::{Buffers, Layout, Visit, add_up_tables};
 use super::leaf_values::LeafValues;
 use super::narrow::Narrowing;
-use super::{Buffers, Layout, Visit, add_up_tables};
 use crate::error::Result;
 use crate::matrix::Real;
 use crate::model::Model;
-use crate::runtime::{Control, buffers::scratch};
+use crate::runtime::buffers::scratch;
 use crate::tree::Condition;
 use crate::tree::{Node, Tree};
 use fearless_simd::{prelude::*, u8x64, u32x16};
 use std::collections::BTreeMap;
-
-const VECTORS: usize = 4;
-/// The most rows of a block.
-pub const ROWS: usize = 64 * VECTORS;
-pub const MOST_LEAVES: usize = 256;
-/// Trees whose values are added in one pass over the scores.
-pub const TOGETHER: usize = 8;
-
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct ByteColumn(pub [u8; ROWS]);
-
-impl Default for ByteColumn {
-    fn default() -> Self {
-        Self([0; ROWS])
-    }
-}
 
 pub struct Sweep<T> {
     binners: Vec<ThresholdBinner<T>>,
@@ -60,7 +43,8 @@ impl<T: Real> Sweep<T> {
 
     /// `None` if the trees are too large or split on categories, or if walking is quicker.
     pub fn of_trees(trees: &[&Tree], narrowing: Option<&Narrowing>) -> Option<Self> {
-        let (mut by_feature, mut n_levels) = (BTreeMap::<u32, Vec<T>>::new(), 0);
+        let mut by_feature = BTreeMap::<u32, Vec<T>>::new();
+        let mut n_levels = 0;
         for tree in trees {
             if tree.n_leaves() > MOST_LEAVES {
                 return None;
@@ -71,7 +55,8 @@ impl<T: Real> Sweep<T> {
                 by_feature.entry(split.feature).or_default().push(T::at_most(threshold));
             }
         }
-        let (mut binners, mut first_binners) = (Vec::new(), BTreeMap::new());
+        let mut binners = Vec::new();
+        let mut first_binners = BTreeMap::new();
         for (&feature, thresholds) in &mut by_feature {
             thresholds.sort_by(|&a, &b| a.into().total_cmp(&b.into()));
             thresholds.dedup();
@@ -80,12 +65,13 @@ impl<T: Real> Sweep<T> {
             let place = Narrowing::place(narrowing, feature) as usize;
             binners.extend(parts.map(|part| ThresholdBinner::new(place, part)));
         }
-        // Climbing a ladder costs about half as much as walking down a level.
+        // Binning a feature costs about half as much as walking down a level.
         if binners.len() > 2 * n_levels {
             return None;
         }
         let tests = |tree: &&Tree| {
-            let (mut tests, mut mark) = (Vec::new(), 0);
+            let mut tests = Vec::new();
+            let mut mark = 0;
             for (at, node) in tree.linked().into_iter().enumerate() {
                 let Node::Split { split, right } = node else {
                     mark += 1;
@@ -93,7 +79,7 @@ impl<T: Real> Sweep<T> {
                 };
                 let Condition::Threshold(threshold) = split.condition else { continue };
                 let threshold = T::at_most(threshold);
-                let place = by_feature[&split.feature].partition_point(|&own| own < threshold);
+                let place = by_feature[&split.feature].partition_point(|&other| other < threshold);
                 let shift = usize::from(!split.missing_left);
                 let repeated = |byte: usize| u32::from_ne_bytes([byte as u8; 4]);
                 tests.push(Test {
@@ -115,7 +101,7 @@ impl<T: Real> Sweep<T> {
         self.binners.len()
     }
 
-    /// Fills a column for each ladder.
+    /// Fills a column for each binner.
     pub fn bin_rows<'a>(&self, block: Block, columns: &'a mut [ByteColumn]) -> &'a [ByteColumn] {
         vectorized!(|simd| for (binner, bytes) in self.binners.iter().zip(columns.iter_mut()) {
             binner.bin_rows(simd, block.values(), block.width, &mut bytes.0);
@@ -171,8 +157,8 @@ fn find_leaves<S: Simd>(
 
 impl<T: Real> Layout for Sweep<T> {
     fn for_each_tree(&self, block: Block, buffers: &mut Buffers, visit: Visit) -> Result<()> {
-        let (columns, n_rows) =
-            (self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len())), block.n_rows);
+        let columns = self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len()));
+        let n_rows = block.n_rows;
         let mut marks = [ByteColumn::default(); TOGETHER];
         for first in (0..self.trees.len()).step_by(TOGETHER) {
             let trees = first..self.trees.len().min(first + TOGETHER);
@@ -183,7 +169,8 @@ impl<T: Real> Layout for Sweep<T> {
                     leaves.iter_mut().zip(&marks.0).for_each(|(leaf, &mark)| *leaf = mark.into());
                 }
             });
-            visit(first, leaves)?;
+            visit(first, leaves);
+            buffers.control.check()?;
         }
         Ok(())
     }
@@ -194,24 +181,21 @@ impl<T: Real> Layout for Sweep<T> {
         block: Block,
         buffers: &mut Buffers,
         out: &mut [f64],
-        control: &Control,
     ) -> Result<()> {
         let Some(leaf_values) = &self.leaf_values else {
-            return add_up_tables(self, model, block, buffers, out, control);
+            return add_up_tables(self, model, block, buffers, out);
         };
-        let (columns, mut leaves) = (
-            self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len())),
-            [ByteColumn::default(); TOGETHER],
-        );
+        let columns = self.bin_rows(block, scratch(&mut buffers.columns, self.binners.len()));
+        let mut leaves = [ByteColumn::default(); TOGETHER];
         for (output, trees) in leaf_values.trees.iter().enumerate() {
-            control.check()?;
+            buffers.control.check()?;
             let mut scores = [model.base[output]; ROWS];
             vectorized!(|simd| for trees in trees.chunks(TOGETHER) {
                 self.mark(simd, trees.iter().copied(), columns, &mut leaves);
                 leaf_values.add(simd, trees, &leaves, &mut scores);
             });
-            let own = out[output..].iter_mut().step_by(leaf_values.trees.len());
-            own.zip(&scores).for_each(|(out, score)| *out = *score);
+            let column = out[output..].iter_mut().step_by(leaf_values.trees.len());
+            column.zip(&scores).for_each(|(out, score)| *out = *score);
         }
         Ok(())
     }

@@ -1,48 +1,23 @@
 //! Finds leaves by moving a list of (row, tree) pairs down one level at a time, with no branch on
 //! the data. Pairs that reach a leaf make room for new ones, so the list stays full.
 
+use super::binner;
 use super::block::Block;
+use super::flat::{CATEGORICAL, CategorySet, FEATURE, FlatNode, IS_LEAF, MISSING_RIGHT, lay_out};
+use super::layout::{Buffers, Layout, Visit};
 use super::narrow::Narrowing;
-use super::sweep;
 use super::tree_tops::{Exits, TreeTops};
-use super::{Buffers, Layout, Visit};
 use crate::error::{Limit, Result};
 use crate::matrix::Real;
 use crate::model::Member;
-use crate::runtime::{buffers::scratch, memory, parallel};
-use crate::tree::Tree;
-use crate::tree::{Condition, Split};
+use crate::runtime::{Control, buffers::scratch, memory, parallel};
 use fearless_simd::{mask32x16, prelude::*, u32x16};
 use std::sync::OnceLock;
 
-const MISSING_RIGHT: u32 = 1 << 31;
-const CATEGORICAL: u32 = 1 << 30;
-const FEATURE: u32 = CATEGORICAL - 1;
-/// Marks a child as a leaf's number, where others are steps.
-pub const IS_LEAF: u32 = 1 << 31;
 /// Pairs under way: enough for their loads to overlap, and few enough for their rows to be cached.
 const PAIRS: usize = 256;
 /// With fewer rows than this, several trees are walked at once.
 const LEAST_ROWS: usize = 1024;
-
-#[derive(Clone, Copy, bytemuck::Zeroable)]
-#[repr(C)]
-pub struct FlatNode<T> {
-    threshold: T,
-    /// The flags, and the feature or the number of a set of categories.
-    word: u32,
-    pub children: [u32; 2],
-}
-
-impl<T: Real> FlatNode<T> {
-    pub fn threshold_split(&self) -> Option<Split<'static>> {
-        (self.word & CATEGORICAL == 0).then(|| Split {
-            feature: self.word & FEATURE,
-            missing_left: self.word & MISSING_RIGHT == 0,
-            condition: Condition::Threshold(self.threshold.into()),
-        })
-    }
-}
 
 pub struct Walk<T> {
     nodes: Vec<FlatNode<T>>,
@@ -54,20 +29,15 @@ pub struct Walk<T> {
 /// Where the rows of some trees start: at the roots, unless there are `marks`.
 #[derive(Clone, Copy)]
 struct Starts<'a> {
+    /// Once the job is cancelled, the walk ends with leaves unwritten.
+    control: &'a Control,
     roots: &'a [u32],
-    /// As `[tree][row]`, the leaves of the trees' crowns.
+    /// As `[tree][row]`, the leaves of the trees' tops.
     marks: &'a [u8],
     exits: &'a [Exits],
 }
 
-/// The codes that go the other way than missing values: bits for the low ones, then a list.
-struct CategorySet {
-    feature: u32,
-    low: u64,
-    high: Box<[u32]>,
-}
-
-/// Per pair: its step, where its row starts in the block, and where its leaf is to be written.
+/// Per pair: its node, where its row starts in the block, and where its leaf is to be written.
 struct Pairs {
     nodes: [u32; PAIRS + 16],
     starts: [u32; PAIRS + 16],
@@ -78,16 +48,19 @@ struct Pairs {
 
 impl<T: Real> Walk<T> {
     pub fn new(members: &[Member], narrowing: Option<&Narrowing>) -> Result<Self> {
-        // A tree of one leaf gets a step too.
+        // A tree of one leaf gets a node too.
         let n_nodes = |member: &Member| (member.tree.n_leaves() - 1).max(1);
         Limit::NODES.check(members.iter().map(|member| member.tree.nodes.len()).sum())?;
         let mut nodes = memory::zeroed(members.iter().map(n_nodes).sum(), 1)?;
-        let (mut rest, mut roots, mut parts) = (&mut nodes[..], Vec::new(), Vec::new());
-        let (mut root, mut first_set) = (0, 0);
+        let mut rest = &mut nodes[..];
+        let mut roots = Vec::new();
+        let mut parts = Vec::new();
+        let mut root = 0;
+        let mut first_set = 0;
         for member in members {
-            let own = rest.split_off_mut(..n_nodes(member)).unwrap_or_default();
+            let tree_nodes = rest.split_off_mut(..n_nodes(member)).unwrap_or_default();
             roots.push(root);
-            parts.push((&member.tree, root, first_set, own));
+            parts.push((&member.tree, root, first_set, tree_nodes));
             root += n_nodes(member) as u32;
             first_set += member.tree.code_counts.len();
         }
@@ -125,7 +98,8 @@ impl<T: Real> Walk<T> {
                 std::hint::select_unpredictable(is_categorical, set(word).feature, plain(word))
             };
             self.walk(block, from, leaves, feature, |word, threshold, value| {
-                let (is_categorical, code) = (word & CATEGORICAL != 0, value.into() as u32);
+                let is_categorical = word & CATEGORICAL != 0;
+                let code = value.into() as u32;
                 let mut is_listed = (code < 64) & (set(word).low >> (code % 64) & 1 == 1);
                 if is_categorical & (code >= 64) {
                     is_listed = set(word).high.binary_search(&code).is_ok();
@@ -151,17 +125,23 @@ impl<T: Real> Walk<T> {
         feature: impl Fn(u32) -> u32,
         goes_right: impl Fn(u32, T, T) -> bool,
     ) {
-        let (block_values, n_rows, nodes) = (block.values::<T>(), block.n_rows, &self.nodes[..]);
+        let block_values = block.values::<T>();
+        let n_rows = block.n_rows;
+        let nodes = &self.nodes[..];
         vectorized!(|simd| {
             let blank = [0; PAIRS + 16];
             let mut pairs =
                 Pairs { nodes: blank, starts: blank, places: blank, len: 0, retired: [blank; 2] };
-            let (mut values, mut thresholds) = ([T::default(); PAIRS], [T::default(); PAIRS]);
-            let (mut words, mut children) = ([0; PAIRS], [[0; 2]; PAIRS]);
-            let (mut tree, mut row) = (0, 0);
-            while pairs.len > 0 || tree < from.roots.len() {
+            let mut values = [T::default(); PAIRS];
+            let mut thresholds = [T::default(); PAIRS];
+            let mut words = [0; PAIRS];
+            let mut children = [[0; 2]; PAIRS];
+            let mut tree = 0;
+            let mut row = 0;
+            while (pairs.len > 0 || tree < from.roots.len()) && from.control.check().is_ok() {
                 while pairs.len < PAIRS - PAIRS / 8 && tree < from.roots.len() {
-                    let (rows, base) = (row..n_rows, tree * n_rows);
+                    let rows = row..n_rows;
+                    let base = tree * n_rows;
                     row = match from.marks.get(base..base + n_rows) {
                         Some(marks) => pairs.add_marked(
                             marks,
@@ -199,19 +179,20 @@ impl<T: Real> Layout for Walk<T> {
             .tree_tops
             .get()
             .and_then(Option::as_ref)
-            .filter(|_| block.n_rows >= sweep::ROWS / 2);
+            .filter(|_| block.n_rows >= binner::ROWS / 2);
         tree_tops.inspect(|tree_tops| tree_tops.bin_rows(block, &mut buffers.columns));
-        let together = tree_tops.map_or((LEAST_ROWS / block.n_rows).max(1), |_| sweep::TOGETHER);
+        let together = tree_tops.map_or((LEAST_ROWS / block.n_rows).max(1), |_| binner::TOGETHER);
         for (first, roots) in (0..).step_by(together).zip(self.roots.chunks(together)) {
             let leaves = scratch(&mut buffers.leaves, roots.len() * block.n_rows);
-            let mut from = Starts { roots, marks: &[], exits: &[] };
+            let mut from = Starts { control: buffers.control, roots, marks: &[], exits: &[] };
             if let Some(tree_tops) = tree_tops {
                 let marks = scratch(&mut buffers.marks, leaves.len());
                 tree_tops.mark(first..first + roots.len(), &buffers.columns, marks);
                 (from.marks, from.exits) = (marks, &tree_tops.exits[first..]);
             }
             self.find_leaves(block, from, leaves);
-            visit(first, leaves)?;
+            buffers.control.check()?;
+            visit(first, leaves);
         }
         Ok(())
     }
@@ -241,10 +222,12 @@ impl Pairs {
         base: usize,
         leaves: &mut [u32],
     ) -> usize {
-        let (rows, mut len) = (rows.start..rows.end.min(rows.start + PAIRS - self.len), self.len);
-        let own = marks[rows.clone()].iter().zip(&mut leaves[base..][rows.clone()]);
-        for ((&mark, leaf), row) in own.zip(rows.start as u32..) {
-            let (exit, at) = (exits[usize::from(mark)], len % PAIRS);
+        let rows = rows.start..rows.end.min(rows.start + PAIRS - self.len);
+        let mut len = self.len;
+        let marked = marks[rows.clone()].iter().zip(&mut leaves[base..][rows.clone()]);
+        for ((&mark, leaf), row) in marked.zip(rows.start as u32..) {
+            let exit = exits[usize::from(mark)];
+            let at = len % PAIRS;
             (self.nodes[at], self.starts[at]) = (exit, row * width as u32);
             (self.places[at], *leaf) = (base as u32 + row, exit & !IS_LEAF);
             len += usize::from(exit < IS_LEAF);
@@ -257,7 +240,9 @@ impl Pairs {
     #[inline(always)]
     fn retire<S: Simd>(&mut self, simd: S, leaves: &mut [u32]) {
         let [reached, places] = &mut self.retired;
-        let (mut n_kept, mut n_done, len) = (0, 0, self.len.min(PAIRS));
+        let mut n_kept = 0;
+        let mut n_done = 0;
+        let len = self.len.min(PAIRS);
         for first in (0..len).step_by(16) {
             let lists = [&self.nodes, &self.starts, &self.places];
             let [at, start, place] = lists.map(
@@ -279,41 +264,4 @@ impl Pairs {
         }
         self.len = n_kept;
     }
-}
-
-fn lay_out<T: Real>(
-    tree: &Tree,
-    narrowing: Option<&Narrowing>,
-    root: u32,
-    first_set: u32,
-    nodes: &mut [FlatNode<T>],
-) -> Vec<CategorySet> {
-    // Each entry is a step and the side whose child comes next.
-    let (mut awaiting, mut n_nodes, mut n_leaves, mut sets) = (Vec::new(), 0, 0, Vec::new());
-    nodes[0].children = [IS_LEAF; 2];
-    for split in tree.splits() {
-        let number = if split.is_some() { root + n_nodes } else { IS_LEAF + n_leaves };
-        if let Some((parent, side)) = awaiting.pop() {
-            nodes[parent as usize].children[side as usize] = number;
-        }
-        let Some(split) = split else {
-            n_leaves += 1;
-            continue;
-        };
-        let feature = Narrowing::place(narrowing, split.feature);
-        let (threshold, word) = match split.condition {
-            Condition::Threshold(threshold) => (T::at_most(threshold), feature),
-            Condition::Categories(codes) => {
-                let (low, high) = codes.split_at(codes.partition_point(|&code| code < 64));
-                let low = low.iter().map(|code| 1 << code).sum();
-                sets.push(CategorySet { feature, low, high: high.into() });
-                (T::INFINITY, CATEGORICAL | (first_set + sets.len() as u32 - 1))
-            }
-        };
-        let word = word | if split.missing_left { 0 } else { MISSING_RIGHT };
-        nodes[n_nodes as usize] = FlatNode { threshold, word, children: [IS_LEAF; 2] };
-        awaiting.extend([(n_nodes, 1), (n_nodes, 0)]);
-        n_nodes += 1;
-    }
-    sets
 }

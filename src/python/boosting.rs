@@ -39,8 +39,9 @@ impl Booster {
         alpha: f64,
         subsample: f64,
     ) -> Result<Self> {
-        let (weights, base, initial_scores) =
-            (optional(&weights)?, base.as_deref(), optional(&initial_scores)?);
+        let weights = optional(&weights)?;
+        let base = base.as_deref();
+        let initial_scores = optional(&initial_scores)?;
         let settings = BoosterSettings {
             learning_rate,
             seed,
@@ -191,7 +192,7 @@ pub fn calibrated(model: &Model, base: Vec<f64>, temperatures: Vec<f64>) -> Resu
     );
     require!(
         temperatures.len() == model.temperatures.len()
-            && temperatures.iter().all(|own| own.is_normal() && *own > 0.0),
+            && temperatures.iter().all(|value| value.is_normal() && *value > 0.0),
         "each round needs a positive temperature"
     );
     Ok(crate::model::Model { base, temperatures, ..model.clone() }.into())
@@ -248,8 +249,8 @@ pub fn weighted_median<'py>(
         n_members == weights.len() && n_members > 0,
         "there must be a weight for each of at least one member"
     );
-    let (by_member, mut medians): (Vec<f64>, _) =
-        (values.as_array().t().iter().copied().collect(), vec![0.0; n_rows]);
+    let by_member: Vec<f64> = values.as_array().t().iter().copied().collect();
+    let mut medians = vec![0.0; n_rows];
     median::across(&by_member, slice(&weights)?, &mut medians);
     Ok(medians.into_pyarray(py))
 }

@@ -26,7 +26,8 @@ impl Dataset {
         rows: Option<PyReadonlyArray1<u32>>,
         random_splits: bool,
     ) -> PyResult<Self> {
-        let (x, rows) = (x.matrix()?, optional(&rows)?.map(<[u32]>::to_vec));
+        let x = x.matrix()?;
+        let rows = optional(&rows)?.map(<[u32]>::to_vec);
         let job = |control: &_| {
             let dataset = data::Dataset::new(x, &categorical, rows.as_deref(), control)?;
             if random_splits { dataset.for_random_splits() } else { Ok(dataset) }
@@ -94,7 +95,7 @@ impl TreeSettings {
         monotonic: Option<Vec<i8>>,
     ) -> PyResult<Self> {
         let split = SplitSettings {
-            criterion: named(&Criterion::NAMED, criterion)?,
+            criterion: named(Criterion::NAMED, criterion)?,
             random: random_splits,
             max_features: max_features.unwrap_or(usize::MAX),
             min_samples_leaf: min_samples_leaf as usize,
@@ -139,8 +140,13 @@ impl Sampling {
         bootstrap_features: bool,
         balance: bool,
     ) -> PyResult<Self> {
-        let settings =
-            SamplingSettings { bootstrap, row_share, features_drawn, bootstrap_features, balance };
+        let settings = SamplingSettings {
+            bootstrap,
+            row_fraction: row_share,
+            features_drawn,
+            bootstrap_features,
+            balance,
+        };
         Ok(Self(bagging::Sampling::new(
             data::Weights::new(optional(&weights)?, n_rows)?,
             n_features,
@@ -159,8 +165,8 @@ impl Sampling {
         seed: u64,
         member: usize,
     ) -> PyResult<Pair<'py, PyArray1<u32>, PyArray1<f64>>> {
-        let (mut rows, (weights, unit)) =
-            (crate::runtime::memory::with_capacity(self.0.n_draws)?, self.0.row_weights());
+        let mut rows = crate::runtime::memory::with_capacity(self.0.n_draws)?;
+        let (weights, unit) = self.0.row_weights();
         self.0.draw(seed, member, |row| rows.push(row as u32));
         let weights = PyArray1::from_iter(py, rows.iter().map(|&row| weights[row as usize] * unit));
         Ok((rows.into_pyarray(py), weights))
@@ -241,7 +247,8 @@ pub fn out_of_bag<'py>(
     start: usize,
     n_threads: usize,
 ) -> PyResult<Pair<'py, PyArray2<f64>, PyArray1<u32>>> {
-    let (x, n_outputs) = (x.matrix()?, model.0.model.n_outputs());
+    let x = x.matrix()?;
+    let n_outputs = model.0.model.n_outputs();
     let table = run(py, n_threads, model.work(x), None, |control| {
         bagging::out_of_bag(&model.0, x, &sampling.0, seed, start, control)
     })?;
@@ -264,13 +271,14 @@ pub fn permutation_importance<'py>(
     seed: u64,
     n_threads: usize,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let (x, own) = (x.matrix()?, &model.0.model);
+    let x = x.matrix()?;
+    let forest = &model.0.model;
     let job = |control: &_| {
-        bagging::permutation_importance(own, x, &target.0, &sampling.0, seed, control)
+        bagging::permutation_importance(forest, x, &target.0, &sampling.0, seed, control)
     };
     shaped(
         py,
         run(py, n_threads, work(&[model.work(x), 10]), None, job)?,
-        (own.members.len(), own.n_features),
+        (forest.members.len(), forest.n_features),
     )
 }

@@ -1,7 +1,7 @@
 //! Fitted models.
 
 use super::convert::{Input, NumberList, named, shaped, slice};
-use super::run::{run, work};
+use super::run::{WORTH_THREADS, run, work};
 use crate::error::Result;
 use crate::matrix::Matrix;
 use crate::model::numbers::Numbers;
@@ -14,6 +14,7 @@ use numpy::{PyArray1, PyArray2, PyArray3, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 type Vector<'py, T> = Bound<'py, PyArray1<T>>;
 type Grid<'py, T> = Bound<'py, PyArray2<T>>;
@@ -59,12 +60,17 @@ impl Link {
 }
 
 #[pyclass(frozen, module = "rboost._core")]
-pub struct Model(pub Predictor, usize);
+pub struct Model(pub Predictor, Size);
+
+struct Size {
+    n_nodes: usize,
+    first_depth: OnceLock<u32>,
+}
 
 impl From<model::Model> for Model {
     fn from(model: model::Model) -> Self {
         let n_nodes = model.members.iter().map(|member| member.tree.nodes.len()).sum();
-        Self(Predictor::new(model), n_nodes)
+        Self(Predictor::new(model), Size { n_nodes, first_depth: OnceLock::new() })
     }
 }
 
@@ -72,9 +78,21 @@ impl Model {
     /// The work of predicting, which grows with the depth of the trees.
     pub fn work(&self, x: Matrix) -> usize {
         let n_trees = self.0.model.members.len();
-        let depth = (self.1 / n_trees.max(1) + 1).ilog2() as usize;
-        work(&[x.n_rows(), n_trees * depth + self.0.model.n_outputs()])
-            .saturating_add(x.n_stored() / 4)
+        let work_at = |depth| {
+            work(&[x.n_rows(), n_trees * depth + self.0.model.n_outputs()])
+                .saturating_add(x.n_stored() / 4)
+        };
+        let balanced = (self.1.n_nodes / n_trees.max(1) + 1).ilog2() as usize;
+        if work_at(balanced) < WORTH_THREADS {
+            return work_at(balanced);
+        }
+        // Chains of splits take far longer than their size suggests. The first tree speaks for all.
+        let deepest = || {
+            self.0.model.members.first().and_then(|member| member.tree.depths().into_iter().max())
+        };
+        work_at(
+            balanced.max(*self.1.first_depth.get_or_init(|| deepest().unwrap_or(0)) as usize / 4),
+        )
     }
 }
 
@@ -189,7 +207,8 @@ impl Model {
         stop: usize,
         n_threads: usize,
     ) -> PyResult<Cube<'py>> {
-        let (x, part) = (x.matrix()?, Self::from(self.0.model.rounds(start..stop)?));
+        let x = x.matrix()?;
+        let part = Self::from(self.0.model.rounds(start..stop)?);
         let scores =
             run(py, n_threads, part.work(x), None, |control| part.0.round_scores(x, control))?;
         shaped(py, scores, (stop - start, x.n_rows(), self.n_outputs()))
@@ -199,7 +218,9 @@ impl Model {
         let x = x.matrix()?;
         shaped(
             py,
-            run(py, n_threads, self.work(x) + self.1, None, |control| self.0.apply(x, control))?,
+            run(py, n_threads, self.work(x) + self.1.n_nodes, None, |control| {
+                self.0.apply(x, control)
+            })?,
             (x.n_rows(), self.n_trees()),
         )
     }
@@ -212,7 +233,7 @@ impl Model {
     ) -> PyResult<(Vector<'py, i64>, Vector<'py, i64>)> {
         let x = x.matrix()?;
         let (nodes, starts) =
-            run(py, n_threads, work(&[self.work(x) + self.1, 10]), None, |control| {
+            run(py, n_threads, work(&[self.work(x) + self.1.n_nodes, 10]), None, |control| {
                 self.0.decision_path(x, control)
             })?;
         Ok((nodes.into_pyarray(py), starts.into_pyarray(py)))
@@ -226,7 +247,7 @@ impl Model {
     ) -> PyResult<(Cube<'py>, Vector<'py, f64>)> {
         let x = x.matrix()?;
         let (values, expected) =
-            run(py, n_threads, work(&[x.n_rows() + 8, self.1, 10]), None, |control| {
+            run(py, n_threads, work(&[x.n_rows() + 8, self.1.n_nodes, 10]), None, |control| {
                 explain::shap(&self.0.model, x, control)
             })?;
         Ok((
@@ -243,7 +264,7 @@ impl Model {
         normalise_trees: bool,
     ) -> PyResult<Vector<'py, f64>> {
         let job = |_: &_| Ok(explain::importances(&self.0.model, normalise_trees));
-        Ok(run(py, n_threads, 20 * self.1, None, job)?.into_pyarray(py))
+        Ok(run(py, n_threads, 20 * self.1.n_nodes, None, job)?.into_pyarray(py))
     }
 
     fn truncated(&self, n_rounds: usize) -> Result<Self> {
@@ -265,7 +286,8 @@ impl Model {
     }
 
     fn tree_arrays<'py>(&self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
-        let (tree, arrays) = (self.0.model.describe(index)?, PyDict::new(py));
+        let tree = self.0.model.describe(index)?;
+        let arrays = PyDict::new(py);
         macro_rules! set {
             ($($name:ident),*) => { $(arrays.set_item(stringify!($name), tree.$name.into_pyarray(py))?;)* };
         }
@@ -281,7 +303,8 @@ impl Model {
         index: usize,
         nodes: PyReadonlyArray1<u32>,
     ) -> PyResult<Grid<'py, f64>> {
-        let (nodes, width) = (slice(&nodes)?, self.0.model.member(index)?.tree.fitted.width);
+        let nodes = slice(&nodes)?;
+        let width = self.0.model.member(index)?.tree.fitted.width;
         shaped(py, self.0.model.node_values(index, nodes)?, (nodes.len(), width))
     }
 

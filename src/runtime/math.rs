@@ -49,7 +49,9 @@ pub fn unit_of(values: &[f64]) -> f64 {
 
 /// 1 / n!, for exp(x).
 const fn exp_series() -> [f64; 14] {
-    let (mut terms, mut factorial, mut n) = ([1.0; 14], 1.0, 1);
+    let mut terms = [1.0; 14];
+    let mut factorial = 1.0;
+    let mut n = 1;
     while n < terms.len() {
         factorial *= n as f64;
         (terms[n], n) = (1.0 / factorial, n + 1);
@@ -59,7 +61,8 @@ const fn exp_series() -> [f64; 14] {
 
 /// 2 / (2n + 1), for ln((1 + r) / (1 − r)) / r in powers of r².
 const fn ln_series() -> [f64; 12] {
-    let (mut terms, mut n) = ([0.0; 12], 0);
+    let mut terms = [0.0; 12];
+    let mut n = 0;
     while n < terms.len() {
         (terms[n], n) = (2.0 / (2 * n + 1) as f64, n + 1);
     }

@@ -1,10 +1,12 @@
 //! Parallel loops. Outside a pool they run in turn, so rayon's global pool, which would hang
-//! after `fork`, is never started.
+//! after `fork`, is never started. Only `for_each_index` calls rayon's iterators, through a `dyn`
+//! job: a copy of them for every caller would be a third of the engine's code.
 
 use super::math;
 use crate::error::Result;
 use rayon::prelude::*;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -31,23 +33,15 @@ pub fn try_map<W, T: Send, R: Send>(
     workspace: impl Fn() -> W + Sync + Send,
     job: impl Fn(&mut W, T) -> Result<R> + Sync + Send,
 ) -> Result<Vec<R>> {
-    let items: Vec<T> = items.into_iter().collect();
-    let n_workers = n_threads().min(items.len());
-    if n_workers <= 1 {
+    let slots = Slots::new(items);
+    let next = AtomicUsize::new(0);
+    for_each_index(n_threads().min(slots.0.len()), 1, &|_| {
         let mut workspace = workspace();
-        return items.into_iter().map(|item| job(&mut workspace, item)).collect();
-    }
-    let queue = Mutex::new(Some(items.into_iter().enumerate()));
-    let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
-    let work = |_| {
-        let mut workspace = workspace();
-        let run = |(at, item)| (at, job(&mut workspace, item).inspect_err(|_| *lock() = None));
-        std::iter::from_fn(|| lock().as_mut()?.next()).map(run).collect::<Vec<_>>()
-    };
-    let shares: Vec<_> = (0..n_workers).into_par_iter().with_max_len(1).map(work).collect();
-    let mut results: Vec<_> = shares.into_iter().flatten().collect();
-    results.sort_by_key(|(at, _)| *at);
-    results.into_iter().map(|(_, result)| result).collect()
+        let mut run =
+            |item| job(&mut workspace, item).inspect_err(|_| next.store(slots.0.len(), Relaxed));
+        while slots.fill(next.fetch_add(1, Relaxed), &mut run) {}
+    });
+    slots.into_results().collect()
 }
 
 /// As `map`, for short jobs that recur: each thread tends to get the same run of items every
@@ -60,8 +54,38 @@ pub fn map_evenly<T: Send, R: Send>(
     if !worthwhile || n_threads() == 1 {
         return items.into_iter().map(job).collect();
     }
-    let items: Vec<T> = items.into_iter().collect();
-    items.into_par_iter().map(job).collect()
+    let slots = Slots::new(items);
+    for_each_index(slots.0.len(), usize::MAX, &|at| _ = slots.fill(at, &job));
+    slots.into_results().collect()
+}
+
+/// No thread takes more than `longest_run` of the indices at a time.
+fn for_each_index(len: usize, longest_run: usize, job: &(dyn Fn(usize) + Sync)) {
+    if len <= 1 {
+        return (0..len).for_each(job);
+    }
+    (0..len).into_par_iter().with_max_len(longest_run).for_each(job);
+}
+
+/// Items that any thread may turn into their results.
+struct Slots<T, R>(Vec<Mutex<(Option<T>, Option<R>)>>);
+
+impl<T, R> Slots<T, R> {
+    fn new(items: impl IntoIterator<Item = T>) -> Self {
+        Self(items.into_iter().map(|item| Mutex::new((Some(item), None))).collect())
+    }
+
+    /// Tells whether there is such an item.
+    fn fill(&self, at: usize, job: impl FnOnce(T) -> R) -> bool {
+        let Some(slot) = self.0.get(at) else { return false };
+        let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
+        slot.1 = slot.0.take().map(job);
+        true
+    }
+
+    fn into_results(self) -> impl Iterator<Item = R> {
+        self.0.into_iter().filter_map(|slot| slot.into_inner().ok()?.1)
+    }
 }
 
 /// Keeps other threads looking for work a little longer, so that `n_wanted` are ready. Between the
@@ -74,7 +98,8 @@ pub fn keep_awake(n_wanted: usize) {
         for _ in Arc::strong_count(awake)..n_wanted.min(n_threads()) {
             let token = awake.clone();
             rayon::spawn(move || {
-                let (_token, start) = (token, Instant::now());
+                let _token = token;
+                let start = Instant::now();
                 while rayon::current_thread_index() != caller && start.elapsed() < LINGER {
                     if rayon::yield_now() == Some(rayon::Yield::Idle) {
                         std::thread::yield_now();
@@ -101,8 +126,8 @@ pub fn for_block_pairs<T: Send>(
     [one, other]: [&mut [T]; 2],
     job: impl Fn(Range<usize>, &mut [T], &mut [T]) + Sync + Send,
 ) {
-    let (worthwhile, blocks) =
-        (one.len() > THREADED_LEN, row_blocks(one, 1).zip(row_blocks(other, 1)));
+    let worthwhile = one.len() > THREADED_LEN;
+    let blocks = row_blocks(one, 1).zip(row_blocks(other, 1));
     map_evenly(worthwhile, blocks, |((rows, one), (_, other))| job(rows, one, other));
 }
 

@@ -1,12 +1,11 @@
 //! The search for absolute error, which has no sums to count into bins: rows are scanned in order.
 
-use super::SearchNode;
 use super::best_splits::{Candidate, FeatureSide};
 use super::evaluator::SplitEvaluator;
 use super::masks::BEYOND;
 use crate::data::MISSING;
 use crate::runtime::math::round;
-use crate::stats::{Deviations, NodeStats};
+use crate::stats::{Deviations, LeafLimits, NodeStats};
 
 #[derive(Default)]
 pub struct AbsoluteErrorSearch {
@@ -29,11 +28,10 @@ impl AbsoluteErrorSearch {
         &mut self,
         stats: &NodeStats,
         weights: &[f64],
-        node: &SearchNode,
-        least_rows: usize,
+        limits: LeafLimits,
         weight_scale: f64,
     ) {
-        let n = node.rows.len();
+        let n = weights.len();
         self.weights.clear();
         self.weights
             .extend(weights.iter().map(|weight| round(weight * weight_scale).max(1) as f64));
@@ -44,7 +42,7 @@ impl AbsoluteErrorSearch {
         }
         self.error = stats.impurity * self.weight * stats.n_outputs as f64;
         self.centre = stats.values[0];
-        self.least = (least_rows, node.least_weight * weight_scale * (1.0 - 1e-12));
+        self.least = (limits.rows, limits.weight * weight_scale * (1.0 - 1e-12));
     }
 
     /// Tries every cut, or `only` one. Ranks are shifted down by `shift` to name the cut.
@@ -64,8 +62,8 @@ impl AbsoluteErrorSearch {
         );
         self.order.sort_unstable();
         let Self { order, errors, medians, .. } = self;
-        let (row, rank) =
-            (|word: &u64| *word as u32 as usize, |at: usize| (order[at] >> 32) as u32);
+        let row = |word: &u64| *word as u32 as usize;
+        let rank = |at: usize| (order[at] >> 32) as u32;
         errors.clear();
         errors.resize(n - 1, 0.0);
         medians.resize(n - 1, [0.0; 2]);

@@ -1,5 +1,5 @@
 //! Splits of unordered values. Categories are ordered by their mean in the node and cut once,
-//! which is exact for two classes and for one value. Otherwise each plane gives an ordering.
+//! which is exact for two classes and for one value. Otherwise each segment gives an ordering.
 //! The missing value is a category like any other.
 
 use super::Batch;
@@ -9,7 +9,7 @@ use super::histogram::Histogram;
 use crate::runtime::{Random, buffers::scratch};
 use crate::stats::{Scorer, spans};
 
-/// With more planes than this, the heaviest ones give the orderings.
+/// With more segments than this, the heaviest ones give the orderings.
 const MOST_ORDERINGS: usize = 32;
 /// A cut is an ordering's number, above these bits for a place in it.
 const PLACE_BITS: u32 = 25;
@@ -68,8 +68,8 @@ impl CategorySearch {
 
     /// With a `seed`, tries one random cut of one random ordering.
     pub fn search(&mut self, evaluator: &mut SplitEvaluator, feature: u32, seed: Option<u64>) {
-        let (n_channels, n_cuts) =
-            (evaluator.scorer.n_channels(), self.ranks.len().saturating_sub(1));
+        let n_channels = evaluator.scorer.n_channels();
+        let n_cuts = self.ranks.len().saturating_sub(1);
         if n_cuts == 0 {
             return;
         }
@@ -102,7 +102,7 @@ impl CategorySearch {
         seed.map(|seed| Random::new(seed).below(self.ranks.len() - 1))
     }
 
-    /// The tallied ranks as their places in the first ordering, counted from 1.
+    /// The accumulated ranks as their places in the first ordering, counted from 1.
     pub fn places(&mut self, scorer: &Scorer, ranks: &[u32], seed: Option<u64>) -> Vec<u32> {
         self.choose_segments(scorer);
         self.sort(scorer, 0, seed);
@@ -123,7 +123,8 @@ impl CategorySearch {
     }
 
     fn choose_segments(&mut self, scorer: &Scorer) -> usize {
-        let (lanes, n_channels) = (scorer.quantization.lanes, scorer.n_channels());
+        let lanes = scorer.quantization.lanes;
+        let n_channels = scorer.n_channels();
         let weight = |segment: usize| {
             self.sums.chunks(n_channels).map(|sums| sums[segment * lanes]).sum::<i64>()
         };
@@ -136,10 +137,8 @@ impl CategorySearch {
     }
 
     fn sort(&mut self, scorer: &Scorer, ordering: usize, seed: Option<u64>) {
-        let (lanes, channel) = (
-            scorer.quantization.lanes,
-            self.segments[ordering] * scorer.quantization.lanes + scorer.value_lane(),
-        );
+        let lanes = scorer.quantization.lanes;
+        let channel = self.segments[ordering] * scorer.quantization.lanes + scorer.value_lane();
         let slots = self.ranks.iter().zip(self.sums.chunks(scorer.n_channels())).enumerate();
         self.order.clear();
         self.order.extend(slots.map(|(slot, (&rank, sums))| {

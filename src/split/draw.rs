@@ -25,7 +25,9 @@ impl FeatureSampler {
     /// Visits `wanted` random features, and more until `visit` has said that one varies.
     #[inline(always)]
     pub fn draw(&mut self, wanted: usize, seed: u64, mut visit: impl FnMut(u32) -> bool) {
-        let (len, mut random, mut any_varies) = (self.all.len(), Random::new(seed), false);
+        let len = self.all.len();
+        let mut random = Random::new(seed);
+        let mut any_varies = false;
         for at in 0..len {
             if at >= wanted && any_varies {
                 break;
@@ -51,28 +53,37 @@ pub fn feature_seed(node_seed: u64, feature: u32) -> u64 {
 /// Even, by value, between the node's lowest and highest rank.
 #[derive(Clone, Copy)]
 pub struct RandomCut {
-    extent: RankRange,
-    share: f64,
+    rank_range: RankRange,
+    fraction: f64,
     pub missing_left: bool,
 }
 
 impl RandomCut {
     #[inline]
-    pub fn new(extent: RankRange, seed: u64) -> Self {
-        let (mut random, may_choose) =
-            (Random::new(seed), extent.has_missing && extent.low < extent.high);
-        Self { extent, share: random.unit(), missing_left: may_choose && random.below(2) == 1 }
+    pub fn new(rank_range: RankRange, seed: u64) -> Self {
+        let mut random = Random::new(seed);
+        let may_choose = rank_range.has_missing && rank_range.low < rank_range.high;
+        Self {
+            rank_range,
+            fraction: random.unit(),
+            missing_left: may_choose && random.below(2) == 1,
+        }
     }
 
     #[inline]
     pub fn cut(&self, levels: &Levels) -> u32 {
-        let RankRange { low, high, .. } = self.extent;
-        if low == high { low } else { levels.cut_between(low, high, self.share) }
+        let RankRange { low, high, .. } = self.rank_range;
+        if low == high { low } else { levels.cut_between(low, high, self.fraction) }
     }
 
     /// The node must have ranks on both sides of the cut, of which these are the nearest.
     #[inline]
     pub fn threshold(&self, levels: &Levels, neighbours: [u32; 2]) -> f64 {
-        levels.threshold_between(self.extent.low, self.extent.high, self.share, neighbours)
+        levels.threshold_between(
+            self.rank_range.low,
+            self.rank_range.high,
+            self.fraction,
+            neighbours,
+        )
     }
 }

@@ -1,6 +1,7 @@
-//! Scores a board and passes its best allowed candidates on to the contenders.
+//! Scores candidate splits from their left sums, and keeps the best that are allowed.
 
 use super::best_splits::{BestSplits, Candidate, FeatureSide};
+use super::tuning::Tuning;
 use crate::runtime::buffers::Aligned;
 use crate::stats::{LeftSums, Scorer};
 use fearless_simd::{f64x8, prelude::*};
@@ -34,14 +35,19 @@ pub struct SplitEvaluator<'a> {
     pub left_sums: LeftSums,
     pub best_splits: BestSplits,
     pub constraint: MonotonicConstraint<'a>,
+    pub tuning: Tuning,
     scores: Aligned<[f64; 8]>,
 }
 
 impl SplitEvaluator<'_> {
+    pub fn new(tuning: Tuning) -> Self {
+        Self { tuning, ..Self::default() }
+    }
+
     /// `name` gives the side and cut of the candidate at a position.
     #[inline(always)]
     pub fn score<S: Simd>(&mut self, simd: S, name: impl Fn(usize) -> (FeatureSide, u32)) {
-        let Self { scorer, left_sums, best_splits, constraint, scores } = self;
+        let Self { scorer, left_sums, best_splits, constraint, scores, .. } = self;
         let gains = scores.first(left_sums.n_blocks());
         let largest = scorer.gains(simd, left_sums, gains);
         if largest < best_splits.floor() {

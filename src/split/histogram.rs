@@ -13,9 +13,9 @@ use fearless_simd::{i64x8, prelude::*};
 #[derive(Clone, Copy)]
 pub struct Histogram<'a> {
     pub sums: &'a [i64],
-    /// The bins after bin 0. Empty ones pad each plane's to a multiple of eight.
+    /// The bins after bin 0. Empty ones pad each segment's to a multiple of eight.
     pub n_bins: usize,
-    /// Bins from one plane to the next.
+    /// Bins from one segment to the next.
     pub stride: usize,
     /// Whether each bin holds one rank at most.
     pub is_exact: bool,
@@ -46,10 +46,10 @@ impl Runs {
     }
 }
 
-/// Each plane ends with this many bins, in which `accumulate` sums the lowest rank by turns.
+/// Each segment ends with this many bins, in which `accumulate` sums the lowest rank by turns.
 pub const TURNS: usize = 4;
 
-/// Adds the batch to bins of `1 << shift` ranks, after one for rank `low` alone. Counts, amounts and
+/// Adds the batch to bins of `1 << shift` ranks, after one for rank `low` alone. Counts, prices and
 /// pixels often have most of their rows there, which would blur a shared bin's bound.
 pub fn accumulate(
     sums: &mut [i64],
@@ -61,7 +61,8 @@ pub fn accumulate(
 ) {
     #[inline(always)]
     fn add<const L: usize>(sums: &mut [i64], batch: Batch, ranks: &[u32], low: u32, shift: u32) {
-        let (sums, cells) = (sums.as_chunks_mut::<L>().0, batch.cells.as_chunks::<L>().0);
+        let sums = sums.as_chunks_mut::<L>().0;
+        let cells = batch.cells.as_chunks::<L>().0;
         let stride = sums.len() / batch.ends.len();
         let mut places = [0; 256];
         for (bins, span) in sums.chunks_exact_mut(stride).zip(spans(batch.ends)) {
@@ -100,17 +101,16 @@ pub fn accumulate(
 impl Histogram<'_> {
     /// `top(bin)` is the highest rank of a bin. `base` lies left of all the bins. Where there
     /// are missing values, they are tried on both sides.
-    #[inline(always)]
     pub fn search(
         &self,
         evaluator: &mut SplitEvaluator,
         side: FeatureSide,
         base: &[i64],
-        top: impl Fn(usize) -> u32,
+        top: &dyn Fn(usize) -> u32,
         runs: &mut Runs,
     ) {
-        let (lanes, n_channels) =
-            (evaluator.scorer.quantization.lanes, evaluator.scorer.n_channels());
+        let lanes = evaluator.scorer.quantization.lanes;
+        let n_channels = evaluator.scorer.n_channels();
         let has_missing = (0..evaluator.scorer.n_segments())
             .any(|segment| self.sums[segment * self.stride * lanes] != 0);
         let sides = [side, FeatureSide { missing_left: true, ..side }];
@@ -133,13 +133,15 @@ impl Histogram<'_> {
                 continue;
             }
             // A run is short enough that a search within it makes progress.
-            let (first_run, longest) = (runs.list.len(), self.n_bins / 4);
+            let first_run = runs.list.len();
+            let longest = self.n_bins / 4;
             evaluator.for_each_open_gap(
                 simd,
                 self.n_bins,
                 #[inline(always)]
                 |left_sums, before, bound| {
-                    let (bin, ranks) = (before + 1, [top(before) + 1, top(before + 1)]);
+                    let bin = before + 1;
+                    let ranks = [top(before) + 1, top(before + 1)];
                     match runs.list[first_run..].last_mut() {
                         _ if ranks[0] == ranks[1] => {}
                         Some(run) if bin - run.bins[1] <= 2 && bin - run.bins[0] < longest => {

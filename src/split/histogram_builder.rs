@@ -1,8 +1,8 @@
-//! Counts a booster's large nodes into the fixed bins.
+//! Builds the histograms of a booster's large nodes, over the fixed bins.
 //!
 //! The cells are made once per tree. Only the smaller child of a split is counted, since the
 //! other is the difference, and a root is counted only for the rows whose cells have changed.
-//! Threads first collect the cells, a share of the rows each, and then count a share of the groups.
+//! Threads first collect the cells, some of the rows each, and then add up some of the groups.
 
 use super::subset::Subset;
 use super::{Batch, SplitSettings};
@@ -32,7 +32,13 @@ pub struct HistogramBuilder<'a> {
     pub root: Root,
     root_histograms: NodeHistograms,
     previous: QuantizedStats,
-    /// Per row, the mark of the last counted node that held it.
+    /// Per row, the mark of the last node built that held it, or 0 if the tree does not use it.
+    ///
+    /// Invariant: the rows that bear the mark of an open node's histograms are exactly its rows.
+    /// That holds for the root. At a split, the smaller child's rows get a mark that is new in this
+    /// tree, so the parent's mark is left on just the larger child's, which takes over the parent's
+    /// histograms. No other open node has any of these rows. A split that builds no histograms
+    /// drops the parent's, so its mark is never asked for again. A byte lasts for 254 splits.
     marks: Vec<AtomicU8>,
     last_mark: u8,
     parts: Vec<Part>,
@@ -48,7 +54,7 @@ pub struct Root {
     pub impurity: f64,
 }
 
-/// One thread's share of the cells to count.
+/// One thread's part of the cells to count.
 #[derive(Default)]
 struct Part {
     rows: Vec<u32>,
@@ -64,13 +70,21 @@ impl Root {
 
 impl<'a> HistogramBuilder<'a> {
     pub fn new(bins: &'a Bins, n_rows: usize) -> Self {
-        let (root, root_histograms, previous, last_mark, spare) = Default::default();
         let marks = (0..n_rows).map(|_| AtomicU8::new(0)).collect();
         let parts = (0..parallel::n_threads().min(MOST_PARTS)).map(|_| Part::default()).collect();
-        Self { bins, root, root_histograms, previous, marks, last_mark, parts, spare }
+        Self {
+            bins,
+            root: Root::default(),
+            root_histograms: NodeHistograms::default(),
+            previous: QuantizedStats::default(),
+            marks,
+            last_mark: 0,
+            parts,
+            spare: Vec::new(),
+        }
     }
 
-    /// `is_plain` tells that the members are all the rows, in their own order.
+    /// `is_plain` tells that the node has all the rows, in their own order.
     pub fn build_root(
         &mut self,
         settings: &SplitSettings,
@@ -112,7 +126,7 @@ impl<'a> HistogramBuilder<'a> {
             && 4 * sample.clone().filter(|&at| whole.cells[at] != before[at]).count()
                 <= 3 * sample.count();
         let batches = if few_have_changed {
-            share_out(parts, rows.len(), |Part { rows, cells, .. }, span| {
+            for_each_part(parts, rows.len(), |Part { rows, cells, .. }, span| {
                 let count = cells.take_changes(whole, before, quantization.lanes, span, rows);
                 (&rows[..count], cells.batch(&[]))
             })
@@ -135,9 +149,11 @@ impl<'a> HistogramBuilder<'a> {
     /// Counts a node's smaller child, which leaves the larger one's counts in `parent`.
     pub fn build_smaller(&mut self, parent: &mut NodeHistograms, rows: &[u32]) -> NodeHistograms {
         self.last_mark += 1;
-        let (root, marks, mark) = (&self.root, &self.marks[..], self.last_mark);
+        let root = &self.root;
+        let marks = &self.marks[..];
+        let mark = self.last_mark;
         let lanes = root.quantized.quantization.lanes;
-        let shares = share_out(&mut self.parts, rows.len(), |part, span| {
+        let parts = for_each_part(&mut self.parts, rows.len(), |part, span| {
             let rows = &rows[span];
             rows.iter().for_each(|&row| marks[row as usize].store(mark, Relaxed));
             let positions = root.positions.as_ref().map_or(rows, |positions| {
@@ -152,16 +168,19 @@ impl<'a> HistogramBuilder<'a> {
         let mut histograms = NodeHistograms { mark, ..self.spare.pop().unwrap_or_default() };
         histograms.totals.clear();
         for (channel, total) in parent.totals.iter_mut().enumerate() {
-            histograms.totals.push(shares.iter().map(|share| share.1[channel]).sum());
+            histograms.totals.push(parts.iter().map(|part| part.1[channel]).sum());
             *total -= histograms.totals[channel];
         }
-        let batches: Vec<_> = shares.iter().map(|share| share.0).collect();
+        let batches: Vec<_> = parts.iter().map(|part| part.0).collect();
         Accumulation { bins: self.bins, batches: &batches, lanes }.run(
             &mut histograms,
             parent,
             true,
-            |own, parent| {
-                vectorized!(|_| parent.iter_mut().zip(own).for_each(|(parent, own)| *parent -= own))
+            |child, parent| {
+                vectorized!(|_| parent
+                    .iter_mut()
+                    .zip(child)
+                    .for_each(|(parent, child)| *parent -= child))
             },
         );
         histograms
@@ -170,7 +189,8 @@ impl<'a> HistogramBuilder<'a> {
     /// Tells whether a row belongs to the node.
     #[inline]
     pub fn holds(&self, histograms: &NodeHistograms) -> impl Fn(u32) -> bool {
-        let (marks, mark) = (&self.marks[..], histograms.mark);
+        let marks = &self.marks[..];
+        let mark = histograms.mark;
         move |row| marks[row as usize].load(Relaxed) == mark
     }
 
@@ -180,7 +200,7 @@ impl<'a> HistogramBuilder<'a> {
 }
 
 /// Runs `job` on as many parts as the rows can keep busy, each with its range of them.
-fn share_out<'a, R: Send>(
+fn for_each_part<'a, R: Send>(
     parts: &'a mut [Part],
     n_rows: usize,
     job: impl Fn(&'a mut Part, Range<usize>) -> R + Sync + Send,
@@ -206,13 +226,13 @@ impl Accumulation<'_> {
         histograms: &mut NodeHistograms,
         other: &mut NodeHistograms,
         afresh: bool,
-        then: impl Fn(&[i64], &mut Vec<i64>) + Sync,
+        then: fn(&[i64], &mut Vec<i64>),
     ) {
         let Self { bins: Bins { groups }, batches, lanes } = *self;
         histograms.groups.resize(groups.len(), Vec::new());
         other.groups.resize(groups.len(), Vec::new());
-        let (totals, n_rows) =
-            (&histograms.totals, batches.iter().map(|own| own.0.len()).sum::<usize>());
+        let totals = &histograms.totals;
+        let n_rows = batches.iter().map(|batch| batch.0.len()).sum::<usize>();
         let all = groups.iter().zip(&mut histograms.groups).zip(&mut other.groups);
         parallel::map_evenly(
             4 * n_rows * groups.len() > THREADED_WORK,

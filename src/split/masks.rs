@@ -10,7 +10,7 @@ use fearless_simd::{i64x8, prelude::*, u32x8, u32x16};
 
 /// A rank above all others. As a threshold it repeats the highest real one, or splits nothing.
 pub const BEYOND: u32 = i32::MAX as u32;
-/// Blocks tallied together, which share the loads of the cells and the ends of the loops.
+/// Blocks accumulated together, which share the loads of the cells and the ends of the loops.
 const TOGETHER: usize = 4;
 
 #[derive(Clone, Copy, Default)]
@@ -45,7 +45,7 @@ pub fn search(evaluator: &mut SplitEvaluator, batch: Batch, ranks: &[u32], block
     })
 }
 
-/// Tallies the first `USED` of the cells' `L` lanes.
+/// Accumulates the first `USED` of the cells' `L` lanes.
 #[inline(always)]
 fn accumulate<S: Simd, const L: usize, const USED: usize>(
     simd: S,
@@ -63,7 +63,7 @@ fn accumulate<S: Simd, const L: usize, const USED: usize>(
     }
 }
 
-/// Tallies `N` blocks from the `first` on.
+/// Accumulates `N` blocks from the `first` on.
 #[inline(always)]
 fn accumulate_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
     simd: S,
@@ -79,10 +79,10 @@ fn accumulate_group<S: Simd, const L: usize, const USED: usize, const N: usize>(
     // Both halves of a 64-bit lane hold the rank, which keeps the order and loads as it is.
     let mut thresholds = [i64x8::splat(simd, 0); N];
     for (doubled, place) in thresholds.iter_mut().zip(places) {
-        let own = u32x8::load_array_ref(simd, &blocks[place].thresholds);
-        let own: i64x8<S> = own.combine(own).zip_low(own.combine(own)).bitcast();
+        let cuts = u32x8::load_array_ref(simd, &blocks[place].thresholds);
+        let cuts: i64x8<S> = cuts.combine(cuts).zip_low(cuts.combine(cuts)).bitcast();
         // A strict comparison compiles to masked additions in place.
-        *doubled = own + 1;
+        *doubled = cuts + 1;
     }
     let ranks: [&[u32]; N] =
         std::array::from_fn(|at| &ranks[blocks[places[at]].ranks_at..][..cells.len()]);

@@ -1,9 +1,44 @@
 //! Finds a node's best split among all thresholds, and applies it.
 //!
-//! - A *rank* stands for a value: 1 for a column's lowest, and 0 for a missing one.
-//! - A *cut* is the highest rank that goes left.
-//! - A *batch* is a set of rows as cells, grouped by plane (see `criterion`).
-//! - A *bin* is a range of ranks, and a *run* a range of bins that may hide a better cut.
+//! # Glossary
+//!
+//! | Word | Meaning |
+//! | --- | --- |
+//! | rank | Stands for a value: 1 for a column's lowest, and 0 for a missing one |
+//! | cut | A threshold, as the highest rank that goes left |
+//! | segment | The rows that add to one column of the model: one class, or one output's values |
+//! | cell, lane | What a row adds to its segment: one, two or four whole numbers, its lanes |
+//! | channel | One lane of one segment. A split's gain follows from each channel's left sum |
+//! | batch | Some rows' cells, grouped by segment |
+//! | bin, run | A range of ranks; neighbouring bins that may hide a better cut |
+//! | floor | The best gain so far, less the tolerance for ties |
+//!
+//! # Steps
+//!
+//! 1. Turn the node's rows into cells (`stats::QuantizedStats`).
+//! 2. Draw its features (`draw`), and read each one's ranks (`splitter`).
+//! 3. Add up the cells left of each candidate cut (`scan`): of every cut if there are few, and
+//!    otherwise of the edges of a histogram's bins.
+//! 4. Turn those sums into gains (`evaluator`), and keep the best (`best_splits`).
+//! 5. Bound the gain inside each bin (`stats::Scorer::bounds`). Repeat from 3 on the rows of each
+//!    run whose bound reaches the floor. So the result is that of trying every cut.
+//! 6. Move the node's rows to its children (`partitioner`).
+//!
+//! # Which search runs when
+//!
+//! `grow::plan` gives a node the first that applies. All find a best split.
+//!
+//! | Search | File | For |
+//! | --- | --- | --- |
+//! | Small subtree | `small_subtree` | Up to 64 rows of small whole weights, outside boosters |
+//! | Fixed bins | `histogram_splitter` | A booster's large nodes |
+//! | Two rows | `two_rows` | Two dense rows, where any split is perfect |
+//! | Sorted | `absolute` | A criterion that is no sum over rows |
+//! | Scan | `scan` | All other nodes |
+//!
+//! A scan hands each feature to `categories` if it is unordered, to `singles` for a random cut or
+//! very few, to `masks` for few cuts or few rows, and otherwise to `histogram`.
+//! `docs/architecture.md` has the conditions in full, and a worked histogram.
 
 /// Runs the body with a constant for the number of lanes in a cell.
 macro_rules! with_lanes {
@@ -37,10 +72,12 @@ mod ranks;
 mod scan;
 mod singles;
 mod small_subtree;
-mod sorted;
+
 mod sparse_reader;
 mod splitter;
 mod subset;
+mod tuning;
+mod two_rows;
 
 pub use histogram_builder::NodeHistograms;
 pub use histogram_splitter::HistogramSplitter;
@@ -48,6 +85,7 @@ pub use partition::{Partition, SLACK};
 pub use partitioner::Partitioner;
 pub use small_subtree::{SmallSubtree, SubtreeSplit};
 pub use splitter::Splitter;
+pub use tuning::Tuning;
 
 use crate::criterion::Criterion;
 use crate::stats::spans;
@@ -63,41 +101,6 @@ pub struct SplitSettings {
     /// Per feature -1, 0 or 1; or empty.
     pub monotonic: Vec<i8>,
     pub tuning: Tuning,
-}
-
-/// Where one strategy hands over to another. Each finds a best split.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    /// Masks serve while blocks × rows is at most this, plus `mask_blocks` per row.
-    pub mask_work: usize,
-    pub mask_blocks: usize,
-    pub most_bins: usize,
-    /// A booster's node uses the fixed bins if it has this many rows.
-    pub fixed_bin_rows: usize,
-    /// A subtree of up to this many rows is grown as a twig.
-    pub small_subtree_rows: usize,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self {
-            mask_work: 512,
-            mask_blocks: 2,
-            most_bins: 1024,
-            fixed_bin_rows: 256,
-            small_subtree_rows: 64,
-        }
-    }
-}
-
-impl Tuning {
-    /// About 4 √rows, and no more cells than the rows can pay for.
-    #[inline]
-    fn bins(&self, n_rows: usize, n_channels: usize) -> usize {
-        (4 * (n_rows as f32).sqrt() as usize)
-            .min(8 * n_rows / n_channels)
-            .clamp(16.min(self.most_bins), self.most_bins)
-    }
 }
 
 /// A node that may be split.
@@ -124,6 +127,11 @@ pub struct SplitInfo {
 }
 
 impl SplitInfo {
+    #[inline]
+    fn new(candidate: Candidate, decrease: f64) -> Self {
+        Self { candidate, left_categories: Vec::new(), decrease, ranks_at: None }
+    }
+
     /// For applying after other nodes have been searched.
     pub fn kept(self) -> Self {
         Self { ranks_at: None, ..self }
@@ -133,7 +141,7 @@ impl SplitInfo {
 #[derive(Clone, Copy)]
 struct Batch<'a> {
     cells: &'a [i64],
-    /// Where each plane's entries end.
+    /// Where each segment's entries end.
     ends: &'a [u32],
     /// Per channel, the sum of the node's rows that lie left of all these; or empty.
     base: &'a [i64],

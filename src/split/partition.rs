@@ -45,12 +45,16 @@ impl Neighbours {
 
 impl Partition {
     pub fn cut(&mut self, ranks: &[u32], len: usize, cut: u32, missing_left: bool) -> Neighbours {
-        let (low, sides) = (u32::from(!missing_left), scratch(&mut self.sides, len.div_ceil(16)));
+        let low = u32::from(!missing_left);
+        let sides = scratch(&mut self.sides, len.div_ceil(16));
         // With wrapping, the smallest distance past the cut is that of the next rank above it, and
         // the largest that of the last rank up to it.
         let (nearest, farthest, least, n_left) = vectorized!(|simd| {
-            let (mut near, mut far) = (u32x16::splat(simd, u32::MAX), u32x16::splat(simd, 0));
-            let (mut least, mut n_left, first) = (near, 0, u32x16::splat(simd, ranks[0]));
+            let mut near = u32x16::splat(simd, u32::MAX);
+            let mut far = u32x16::splat(simd, 0);
+            let mut least = near;
+            let mut n_left = 0;
+            let first = u32x16::splat(simd, ranks[0]);
             let blocks = ranks[..16 * sides.len()].as_chunks::<16>().0;
             for ((block, bits), start) in blocks.iter().zip(sides).zip((0..).step_by(16)) {
                 let is_row = (1 << (len - start).min(16)) - 1;
@@ -74,7 +78,8 @@ impl Partition {
 
     /// In each list, moves the entries that go left to the front; both sides keep their order.
     pub fn reorder(&mut self, rows: &mut [u32], carried: Option<(&mut [f64], &mut [u32])>) {
-        let (sides, len) = (&self.sides[..self.len.div_ceil(16)], self.len);
+        let sides = &self.sides[..self.len.div_ceil(16)];
+        let len = self.len;
         let spare = scratch(&mut self.spare, len - self.n_left + 2 * SLACK);
         vectorized!(|simd| {
             reorder::<_, u32x16<_>>(simd, sides, len, rows, bytemuck::cast_slice_mut(spare));
@@ -102,20 +107,22 @@ fn reorder<S: Simd, V: SimdBase<S>>(
     list: &mut [V::Element],
     spare: &mut [V::Element],
 ) {
-    let (beyond, mut n_left) = (V::from_slice(simd, &list[len..][..V::LEN]), 0);
+    let beyond = V::from_slice(simd, &list[len..][..V::LEN]);
+    let mut n_left = 0;
     for (word, start) in sides.iter().zip((0..).step_by(16)) {
         for offset in (0..16).step_by(V::LEN) {
-            let (at, bits) = (start + offset, u64::from(word >> offset) & ((1 << V::LEN) - 1));
-            let own = V::from_slice(simd, &list[at..][..V::LEN]);
+            let at = start + offset;
+            let bits = u64::from(word >> offset) & ((1 << V::LEN) - 1);
+            let vector = V::from_slice(simd, &list[at..][..V::LEN]);
             let goes_left = V::Mask::from_bitmask(simd, bits);
-            own.compress(goes_left).store_slice(&mut list[n_left..][..V::LEN]);
-            own.compress(!goes_left).store_slice(&mut spare[at - n_left..][..V::LEN]);
+            vector.compress(goes_left).store_slice(&mut list[n_left..][..V::LEN]);
+            vector.compress(!goes_left).store_slice(&mut spare[at - n_left..][..V::LEN]);
             n_left += bits.count_ones() as usize;
         }
     }
     for at in (0..len - n_left).step_by(V::LEN) {
-        let own = V::from_slice(simd, &spare[at..][..V::LEN]);
-        own.store_slice(&mut list[n_left + at..][..V::LEN]);
+        let vector = V::from_slice(simd, &spare[at..][..V::LEN]);
+        vector.store_slice(&mut list[n_left + at..][..V::LEN]);
     }
     beyond.store_slice(&mut list[len..][..V::LEN]);
 }

@@ -19,29 +19,36 @@ pub struct Partitioner<'a> {
 
 impl<'a> Partitioner<'a> {
     pub fn new(dataset: &'a Dataset) -> Self {
-        let (ranks, partition, table, codes) = Default::default();
-        Self { dataset, ranks, partition, table, codes }
+        Self {
+            dataset,
+            ranks: Vec::new(),
+            partition: Partition::default(),
+            table: Vec::new(),
+            codes: Vec::new(),
+        }
     }
 
     /// The split, and where the rows go; `known` may hold their ranks.
     #[inline]
     pub fn apply(
         &mut self,
-        split_info: &SplitInfo,
+        info: &SplitInfo,
         settings: &SplitSettings,
         rows: &[u32],
         known: Option<&[u32]>,
         seed: u64,
     ) -> (Split<'_>, &mut Partition) {
-        let (candidate, dataset) = (split_info.candidate, self.dataset);
-        let (feature, levels) =
-            (candidate.side.feature, &dataset.levels[candidate.side.feature as usize]);
+        let candidate = info.candidate;
+        let dataset = self.dataset;
+        let feature = candidate.side.feature;
+        let levels = &dataset.levels[candidate.side.feature as usize];
         let is_categorical = dataset.is_categorical[feature as usize];
         if known.is_none() || is_categorical {
             self.read(feature, rows);
         }
         if is_categorical {
-            let (left, ranks) = (&split_info.left_categories, &self.ranks[..rows.len()]);
+            let left = &info.left_categories;
+            let ranks = &self.ranks[..rows.len()];
             let missing_left = if ranks.contains(&MISSING) {
                 left.contains(&MISSING)
             } else {

@@ -18,7 +18,9 @@ impl RankRange {
     pub fn of(ranks: &[u32]) -> Self {
         // Wrapping takes `MISSING` out of the first minimum, and `BEYOND` out of the maximum.
         let (blocks, rest) = ranks.as_chunks::<16>();
-        let (mut low, mut least, mut high) = (u32::MAX, u32::MAX, 0);
+        let mut low = u32::MAX;
+        let mut least = u32::MAX;
+        let mut high = 0;
         if !blocks.is_empty() {
             vectorized!(|simd| {
                 let [mut lows, mut leasts, mut highs] =

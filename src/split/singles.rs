@@ -1,4 +1,4 @@
-//! Thresholds tallied one by one, for random splits and for features with very few values.
+//! Thresholds accumulated one by one, for random splits and for features with very few values.
 
 use super::Batch;
 use super::best_splits::FeatureSide;
@@ -26,7 +26,8 @@ pub fn beat_a_block(n_cuts: usize, batch: Batch) -> bool {
 }
 
 pub fn search(evaluator: &mut SplitEvaluator, batch: Batch, ranks: &[u32], singles: &[SingleCut]) {
-    let (n_channels, lanes) = (evaluator.scorer.n_channels(), evaluator.scorer.quantization.lanes);
+    let n_channels = evaluator.scorer.n_channels();
+    let lanes = evaluator.scorer.quantization.lanes;
     vectorized!(|simd| for singles in
         singles.chunks((8 * LeftSums::MOST_BLOCKS / n_channels).max(1).next_multiple_of(8))
     {
@@ -49,7 +50,7 @@ pub fn search(evaluator: &mut SplitEvaluator, batch: Batch, ranks: &[u32], singl
     })
 }
 
-/// Fills a block of the board. Its spare places send no row to the left.
+/// Fills a block of the left sums. Its spare places send no row to the left.
 #[inline(always)]
 fn accumulate<S: Simd, const L: usize>(
     simd: S,
@@ -60,9 +61,9 @@ fn accumulate<S: Simd, const L: usize>(
     singles: &[SingleCut],
 ) {
     let cells = batch.cells.as_chunks::<L>().0;
-    let own: [SingleCut; 8] = std::array::from_fn(|at| singles[at.min(singles.len() - 1)]);
-    let lists: [&[u32]; 8] = std::array::from_fn(|at| &ranks[own[at].ranks_at..][..cells.len()]);
-    let ends = u32x8::from_fn(simd, |at| if at < singles.len() { own[at].cut + 1 } else { 0 });
+    let padded: [SingleCut; 8] = std::array::from_fn(|at| singles[at.min(singles.len() - 1)]);
+    let lists: [&[u32]; 8] = std::array::from_fn(|at| &ranks[padded[at].ranks_at..][..cells.len()]);
+    let ends = u32x8::from_fn(simd, |at| if at < singles.len() { padded[at].cut + 1 } else { 0 });
     for (segment, span) in spans(batch.ends).enumerate() {
         let mut sums = [i64x8::splat(simd, 0); L];
         if span.len() < MANY_ROWS {

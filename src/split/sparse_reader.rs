@@ -21,10 +21,11 @@ pub struct SparseNodeReader {
 }
 
 impl SparseNodeReader {
-    /// `entries` repeats the node's `n_rows` rows for each output. About `share` of the features
+    /// `entries` repeats the node's `n_rows` rows for each output. About `fraction` of the features
     /// will be read.
-    pub fn enter(&mut self, sparse: &SparseRanks, entries: &[u32], n_rows: usize, share: f64) {
-        let (n_outputs, (all_rows, n_features)) = (entries.len() / n_rows, sparse.shape());
+    pub fn enter(&mut self, sparse: &SparseRanks, entries: &[u32], n_rows: usize, fraction: f64) {
+        let n_outputs = entries.len() / n_rows;
+        let (all_rows, n_features) = sparse.shape();
         let places = scratch(&mut self.places, all_rows * n_outputs);
         if self.next == 0 || self.next.checked_add(entries.len() as u32).is_none() {
             places.fill(0);
@@ -37,7 +38,7 @@ impl SparseNodeReader {
         }
         let is_present = scratch(&mut self.is_present, n_features);
         self.present.drain(..).for_each(|feature| is_present[feature as usize] = false);
-        self.is_listed = n_rows as f64 <= 0.5 * share * all_rows as f64 + 8.0;
+        self.is_listed = n_rows as f64 <= 0.5 * fraction * all_rows as f64 + 8.0;
         if self.is_listed {
             for entry in entries[..n_rows].iter().flat_map(|&row| sparse.row(row)) {
                 if !std::mem::replace(&mut is_present[entry.index as usize], true) {

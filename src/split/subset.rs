@@ -47,8 +47,8 @@ impl Subset {
         range: Range<usize>,
         rows_out: &mut Vec<u32>,
     ) -> usize {
-        let (rows_out, changes) =
-            (scratch(rows_out, range.len() + 8), self.cells.first((range.len() + 8) * lanes));
+        let rows_out = scratch(rows_out, range.len() + 8);
+        let changes = self.cells.first((range.len() + 8) * lanes);
         let mut count = 0;
         self.lanes = lanes;
         self.ends.clear();
@@ -61,8 +61,8 @@ impl Subset {
                 let has_changed = change.simd_ne(0);
                 change.compress(has_changed).store_slice(&mut changes[count..count + 8]);
                 let bits = has_changed.to_bitmask();
-                let own = u32x8::from_fn(simd, |lane| lane as u32) + span.start as u32;
-                own.compress(mask32x8::from_bitmask(simd, bits))
+                let rows = u32x8::from_fn(simd, |lane| lane as u32) + span.start as u32;
+                rows.compress(mask32x8::from_bitmask(simd, bits))
                     .store_slice(&mut rows_out[count..count + 8]);
                 (count, span.start) = (count + bits.count_ones() as usize, span.start + 8);
             }
@@ -79,27 +79,21 @@ impl Subset {
         count
     }
 
-    /// Takes the entries at `positions`, in any order, and writes their `ranks` to `ranks_out` in
-    /// the new order. With `rest`, a rank and the batch's totals, each plane ends with one more
-    /// entry of that rank, which holds all the others.
+    /// Takes the entries at `positions`, in any order. With `rest`, the batch's totals, each
+    /// segment ends with one more entry, which holds all the others.
     pub fn take_unordered(
         &mut self,
         from: Batch,
         lanes: usize,
         positions: &[u32],
-        ranks: &[u32],
-        rest: Option<(u32, &[i64])>,
-        ranks_out: &mut [u32],
+        rest: Option<&[i64]>,
     ) {
         let len = self.sort_by_segment(from.ends, positions, usize::from(rest.is_some()));
-        let (grouped, rest_rank) = (scratch(&mut self.grouped, len), rest.map_or(0, |rest| rest.0));
-        for ((position, rank), &at) in grouped.iter_mut().zip(ranks_out).zip(&self.order) {
-            *position = positions.get(at as usize).copied().unwrap_or(0);
-            *rank = ranks.get(at as usize).copied().unwrap_or(rest_rank);
-        }
+        let grouped = scratch(&mut self.grouped, len);
+        reorder(&self.order, positions, 0, grouped);
         self.lanes = lanes;
         copy_cells(&mut self.cells, from.cells, lanes, grouped);
-        let Some((_, totals)) = rest else { return };
+        let Some(totals) = rest else { return };
         for (span, totals) in spans(&self.ends).zip(totals.chunks(lanes)) {
             let (taken, last) = self.cells[span.start * lanes..span.end * lanes]
                 .split_at_mut((span.len() - 1) * lanes);
@@ -109,7 +103,13 @@ impl Subset {
         }
     }
 
-    /// Fills `order` and `ends`, with `n_extra` places of no entry after each plane's.
+    /// Writes the `ranks` of the entries from `take_unordered` in their new order.
+    #[inline]
+    pub fn reorder(&self, ranks: &[u32], rest_rank: u32, out: &mut [u32]) {
+        reorder(&self.order, ranks, rest_rank, out);
+    }
+
+    /// Fills `order` and `ends`, with `n_extra` places of no entry after each segment's.
     #[inline]
     fn sort_by_segment(&mut self, ends: &[u32], positions: &[u32], n_extra: usize) -> usize {
         let len = positions.len() + n_extra * ends.len();
@@ -121,7 +121,8 @@ impl Subset {
             *segment = ends.partition_point(|&end| end <= at) as u32;
             self.ends[*segment as usize] += 1;
         }
-        let (cursors, mut start) = (scratch(&mut self.cursors, ends.len()), 0);
+        let cursors = scratch(&mut self.cursors, ends.len());
+        let mut start = 0;
         for (cursor, end) in cursors.iter_mut().zip(&mut self.ends) {
             (*cursor, start) = (start, start + *end);
             *end = start;
@@ -132,6 +133,13 @@ impl Subset {
             cursors[segment as usize] += 1;
         }
         len
+    }
+}
+
+#[inline]
+fn reorder(order: &[u32], list: &[u32], rest: u32, out: &mut [u32]) {
+    for (out, &at) in out.iter_mut().zip(order) {
+        *out = list.get(at as usize).copied().unwrap_or(rest);
     }
 }
 

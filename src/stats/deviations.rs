@@ -34,26 +34,24 @@ impl Deviations {
         let links = scratch(&mut self.links, sorted.len());
         links.iter_mut().zip(0u32..).for_each(|(link, at)| *link = [at.wrapping_sub(1), at + 1]);
         // The weight and sum from the median upwards, less those below it.
-        let (mut weight, mut sum) = (
-            sorted.iter().map(|pair| pair.1).sum::<f64>(),
-            sorted.iter().map(|(y, w)| y * w).sum::<f64>(),
-        );
+        let mut weight = sorted.iter().map(|pair| pair.1).sum::<f64>();
+        let mut sum = sorted.iter().map(|(y, w)| y * w).sum::<f64>();
         let mut median = 1;
         for row in rows {
             let place = self.places[row] as usize;
-            let ((value, own), [previous, next]) = (sorted[place], links[place]);
-            let signed = if place < median { -own } else { own };
+            let ((value, row_weight), [previous, next]) = (sorted[place], links[place]);
+            let signed = if place < median { -row_weight } else { row_weight };
             (weight, sum) = (weight - signed, sum - signed * value);
             (links[previous as usize][1], links[next as usize][0]) = (next, previous);
             median = if place == median { next as usize } else { median };
             while weight <= 0.0 {
                 median = links[median][0] as usize;
-                let (value, own) = sorted[median];
-                (weight, sum) = (weight + 2.0 * own, sum + 2.0 * own * value);
+                let (value, row_weight) = sorted[median];
+                (weight, sum) = (weight + 2.0 * row_weight, sum + 2.0 * row_weight * value);
             }
             while weight > 2.0 * sorted[median].1 {
-                let (value, own) = sorted[median];
-                (weight, sum) = (weight - 2.0 * own, sum - 2.0 * own * value);
+                let (value, row_weight) = sorted[median];
+                (weight, sum) = (weight - 2.0 * row_weight, sum - 2.0 * row_weight * value);
                 median = links[median][1] as usize;
             }
             report(sum - weight * sorted[median].0, sorted[median].0);

@@ -11,7 +11,7 @@ pub struct LeftSums {
 }
 
 impl LeftSums {
-    /// With more blocks in all its channels, a board would fall out of the first-level cache.
+    /// With more blocks in all its channels, the sums would fall out of the first-level cache.
     pub const MOST_BLOCKS: usize = 384;
 
     #[inline(always)]

@@ -1,9 +1,5 @@
-//! What a node's rows amount to, and how good a split of them is.
-//!
-//! - A *plane* is a run of a node's rows that add to the same column of the model: one class, or
-//!   one output's values. Rows stay grouped by class, so no tally looks up a label.
-//! - A *cell* is what one row adds to its plane: one, two or four whole numbers, its *lanes*.
-//! - A *channel* is one lane of one plane.
+//! A node's statistics, and the gain of a split of its rows: the formulas of each criterion.
+//! The glossary in `split` explains segments, cells, lanes and channels.
 
 mod deviations;
 mod left_sums;

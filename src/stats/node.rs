@@ -17,17 +17,17 @@ pub struct NodeStats {
     /// Per unit of weight, averaged over the outputs.
     pub impurity: f64,
     pub is_pure: bool,
-    /// Per plane: its column, its share, mean or median, and the end of its entries.
+    /// Per segment: its column, its proportion, mean or median, and the end of its entries.
     pub columns: Vec<u32>,
     pub values: Vec<f64>,
     pub ends: Vec<u32>,
-    /// The planes of the first output, which hold each row once.
+    /// The segments of the first output, which hold each row once.
     pub first_segments: usize,
     pub n_outputs: usize,
     /// With several outputs, each row has an entry for each.
     repeated_rows: Vec<u32>,
     repeated_weights: Vec<f64>,
-    /// Per entry, from its plane's value.
+    /// Per entry, from its segment's value.
     pub deviations: Vec<f64>,
     /// The largest deviation, and the largest weighted sum of an output's deviations.
     pub(super) reach: f64,
@@ -82,8 +82,8 @@ impl NodeStats {
         for output in 0..self.n_outputs {
             self.repeated_rows.extend(rows);
             if let Labels::Classes(classes) = task.labels {
-                let own = &mut self.repeated_rows[output * rows.len()..];
-                own.sort_by_key(|&row| classes[row as usize * self.n_outputs + output]);
+                let repeated = &mut self.repeated_rows[output * rows.len()..];
+                repeated.sort_by_key(|&row| classes[row as usize * self.n_outputs + output]);
             }
         }
         self.repeated_weights.clear();
@@ -99,8 +99,9 @@ impl NodeStats {
         node_rows: NodeRows,
         output: usize,
     ) {
-        let (n, first_segment, n_outputs) =
-            (node_rows.rows.len(), self.values.len(), self.n_outputs);
+        let n = node_rows.rows.len();
+        let first_segment = self.values.len();
+        let n_outputs = self.n_outputs;
         let (rows, weights) = match output {
             0 => (node_rows.rows, node_rows.weights),
             _ => {
@@ -120,24 +121,31 @@ impl NodeStats {
         }
         let total = self.values[first_segment..].iter().sum::<f64>();
         self.weight = total;
-        let shares = &mut self.values[first_segment..];
-        shares.iter_mut().for_each(|share| *share /= total);
+        let proportions = &mut self.values[first_segment..];
+        proportions.iter_mut().for_each(|proportion| *proportion /= total);
         // Pairs of classes, since one minus the squares would cancel in a nearly pure node.
-        let pairs = |(gini, before), &share| (gini + 2.0 * share * before, before + share);
-        let gini = shares.iter().fold((0.0, 0.0), pairs).0;
+        let pairs =
+            |(gini, before), &proportion| (gini + 2.0 * proportion * before, before + proportion);
+        let gini = proportions.iter().fold((0.0, 0.0), pairs).0;
         self.is_pure &= gini <= f64::EPSILON;
         self.impurity += match criterion {
-            Criterion::Entropy if gini > 0.0 => {
-                -shares.iter().map(|&p| criterion.divergence(p, 1.0)).sum::<f64>()
+            Criterion::Gini => gini,
+            Criterion::Entropy if gini == 0.0 => 0.0,
+            Criterion::Entropy => {
+                -proportions.iter().map(|&p| criterion.divergence(p, 1.0)).sum::<f64>()
             }
-            _ => gini,
+            Criterion::SquaredError | Criterion::Poisson | Criterion::AbsoluteError => {
+                unreachable!("it takes values")
+            }
         };
     }
 
     #[inline]
     fn add_values(&mut self, criterion: Criterion, y: &[f64], node_rows: NodeRows, output: usize) {
-        let (NodeRows { rows, weights, .. }, n_outputs) = (node_rows, self.n_outputs);
-        let (n, value) = (rows.len(), |row: u32| y[row as usize * n_outputs + output]);
+        let NodeRows { rows, weights, .. } = node_rows;
+        let n_outputs = self.n_outputs;
+        let n = rows.len();
+        let value = |row: u32| y[row as usize * n_outputs + output];
         self.columns.push(output as u32);
         self.ends.push(((output + 1) * n) as u32);
         // Measured from one of the values, so that equal values have exactly that mean.
@@ -148,32 +156,37 @@ impl NodeStats {
         }
         let deviations = &mut scratch(&mut self.deviations, (output + 1) * n)[output * n..];
         let [weight, sum] = parallel::fold_row_blocks(deviations, add, |places, deviations| {
-            gather::gather(deviations, &rows[places.clone()], &y[output..], n_outputs, |own| {
-                own - first
+            gather::gather(deviations, &rows[places.clone()], &y[output..], n_outputs, |value| {
+                value - first
             });
             math::sums([&weights[places], deviations], |[w, d]| [w, w * d])
         });
-        let (centre, shift) = if criterion == Criterion::AbsoluteError {
-            let pairs = rows.iter().map(|&row| value(row)).zip(weights.iter().copied());
-            let median = central_quantile(&mut pairs.collect::<Vec<_>>(), 0.5);
-            (median, median - first)
-        } else {
-            (first + sum / weight, sum / weight)
+        let (centre, shift) = match criterion {
+            Criterion::AbsoluteError => {
+                let pairs = rows.iter().map(|&row| value(row)).zip(weights.iter().copied());
+                let median = central_quantile(&mut pairs.collect::<Vec<_>>(), 0.5);
+                (median, median - first)
+            }
+            Criterion::SquaredError | Criterion::Poisson => (first + sum / weight, sum / weight),
+            Criterion::Gini | Criterion::Entropy => unreachable!("it takes classes"),
         };
         let merge = |a: (_, u64), b: (_, u64)| (add(a.0, b.0), a.1.max(b.1));
         let ([spread, squares], reach) =
-            parallel::fold_row_blocks(deviations, merge, |places, own| {
-                let centre = always_inline!(|own: &mut [f64]| {
-                    own.iter_mut().fold(0, |reach, deviation| {
+            parallel::fold_row_blocks(deviations, merge, |places, block| {
+                let centre = always_inline!(|block: &mut [f64]| {
+                    block.iter_mut().fold(0, |reach, deviation| {
                         *deviation -= shift;
                         deviation.abs().to_bits().max(reach)
                     })
                 });
-                let reach = if own.len() < 32 { centre(own) } else { vectorized!(|_| centre(own)) };
-                (math::sums([&weights[places], own], |[w, d]| [w * d.abs(), w * d * d]), reach)
+                let reach =
+                    if block.len() < 32 { centre(block) } else { vectorized!(|_| centre(block)) };
+                (math::sums([&weights[places], block], |[w, d]| [w * d.abs(), w * d * d]), reach)
             });
-        let total = match criterion {
-            Criterion::AbsoluteError => spread,
+        // The weight times the impurity, and the largest sum that the cells must hold.
+        let (total, spread) = match criterion {
+            Criterion::SquaredError => (squares, spread),
+            Criterion::AbsoluteError => (spread, spread),
             Criterion::Poisson => {
                 // The deviations become each value's own term of the deviance.
                 deviations
@@ -182,17 +195,16 @@ impl NodeStats {
                     .for_each(|(ratio, &row)| *ratio = value(row) / centre.max(f64::MIN_POSITIVE));
                 math::ln_all(deviations);
                 deviations.iter_mut().zip(rows).for_each(|(log, &row)| *log *= value(row));
-                sum_by(n, |at| weights[at] * deviations[at]).max(0.0)
+                (sum_by(n, |at| weights[at] * deviations[at]).max(0.0), centre * weight)
             }
-            _ => squares,
+            Criterion::Gini | Criterion::Entropy => unreachable!("it takes classes"),
         };
         self.weight = weight;
         self.values.push(centre);
         self.impurity += total / weight;
         self.is_pure &= reach == 0;
         self.reach = self.reach.max(f64::from_bits(reach));
-        self.spread =
-            self.spread.max(if criterion == Criterion::Poisson { centre * weight } else { spread });
+        self.spread = self.spread.max(spread);
     }
 }
 
@@ -209,11 +221,14 @@ fn sum_runs(
     mut visit: impl FnMut(u32, f64, usize),
 ) {
     const FEW: usize = 64;
-    let (n, mut start) = (weights.len(), 0);
+    let n = weights.len();
+    let mut start = 0;
     let last = class_at(n - 1);
     if n <= FEW && last - class_at(0) > 1 {
         // Short runs would each cost a mispredicted branch.
-        let (mut sums, mut ends, mut sum) = ([0.0; FEW], 0u64, 0.0f64);
+        let mut sums = [0.0; FEW];
+        let mut ends = 0u64;
+        let mut sum = 0.0f64;
         for at in 0..n {
             sums[at] = sum + weights[at];
             let is_end = at + 1 == n || class_at(at) != class_at(at + 1);
@@ -228,9 +243,11 @@ fn sum_runs(
         return;
     }
     while start < n {
-        let (class, mut end) = (class_at(start), n);
+        let class = class_at(start);
+        let mut end = n;
         if class != last {
-            let (mut low, mut len) = (start, n - start);
+            let mut low = start;
+            let mut len = n - start;
             while len > 1 {
                 let middle = low + len / 2;
                 low = std::hint::select_unpredictable(class_at(middle) == class, middle, low);
@@ -238,7 +255,7 @@ fn sum_runs(
             }
             end = low + 1;
         }
-        visit(class, parallel::sums([&weights[start..end]], |own| own)[0], end);
+        visit(class, parallel::sums([&weights[start..end]], |weight| weight)[0], end);
         start = end;
     }
 }

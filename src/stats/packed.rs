@@ -1,5 +1,5 @@
 //! Gini and squared error for a few rows of small whole weights, as bootstrap samples have. One
-//! word then holds all that a row adds to a side, so a tally is one addition for each row.
+//! word then holds all that a row adds to a side, so a sum is one addition for each row.
 //!
 //! From its lowest byte up, a word holds a count of rows and their weight. Then come a byte for the
 //! weight of each class but the first, or 48 bits for the weighted deviation of the values.
@@ -53,12 +53,14 @@ impl Packing {
     /// `total` is the sum of the words of a node with several classes.
     #[inline(always)]
     pub fn of_classes(total: i64) -> Self {
-        let (weight, mut first, mut squares, mut fields) =
-            (Self::weight(total), Self::weight(total), 0, 0);
+        let weight = Self::weight(total);
+        let mut first = weight;
+        let mut squares = 0;
+        let mut fields = 0;
         for shift in (16..64).step_by(8) {
-            let own = total >> shift & BYTE;
-            (first, squares) = (first - own, squares + own * own);
-            fields |= u64::from(own > 0) << shift;
+            let class_weight = total >> shift & BYTE;
+            (first, squares) = (first - class_weight, squares + class_weight * class_weight);
+            fields |= u64::from(class_weight > 0) << shift;
         }
         // One class follows from the others.
         fields &= fields - u64::from(first == 0);
@@ -71,13 +73,15 @@ impl Packing {
     #[inline(always)]
     pub fn of_values(words: &mut [i64], deviations: &[f64]) -> Option<Self> {
         // The bits of positive numbers sort as they do, and vectorise.
-        let reach = deviations.iter().fold(0, |reach, own| own.abs().to_bits().max(reach));
+        let reach =
+            deviations.iter().fold(0, |reach, deviation| deviation.abs().to_bits().max(reach));
         if reach == 0 {
             return None;
         }
         let weight = Self::weight(words.iter().sum());
         let scale = scale_for(f64::from_bits(reach) * weight as f64) / 8.0;
-        let (mut total, mut squares) = (0, 0);
+        let mut total = 0;
+        let mut squares = 0;
         for (word, deviation) in words.iter_mut().zip(deviations) {
             let deviation = deviation * scale;
             let sum = deviation * Self::weight(*word) as f64;
@@ -101,8 +105,10 @@ impl Packing {
         gains: &mut [[f64; 8]],
     ) -> f64 {
         let none = f64x8::splat(simd, f64::NEG_INFINITY);
-        let (weight, mut largest) = (Self::weight(self.total) as f64, none);
-        let (least, most) = (least_rows as i64, (self.total & BYTE) - least_rows as i64);
+        let weight = Self::weight(self.total) as f64;
+        let mut largest = none;
+        let least = least_rows as i64;
+        let most = (self.total & BYTE) - least_rows as i64;
         for (out, words) in gains.iter_mut().zip(lefts) {
             let words = i64x8::load_array_ref(simd, words);
             let left = whole_to_float(words >> 8 & BYTE);
@@ -111,11 +117,12 @@ impl Packing {
                 let total = (self.total >> shift & self.field_mask) as f64;
                 whole_to_float(words >> shift & self.field_mask) * weight - left * total
             });
-            let (mut sum, mut others) = (excess(self.fields), self.fields & (self.fields - 1));
+            let mut sum = excess(self.fields);
+            let mut others = self.fields & (self.fields - 1);
             let mut squares = sum * sum;
             while others != 0 {
-                let own = excess(others);
-                (sum, squares, others) = (sum + own, squares + own * own, others & (others - 1));
+                let next = excess(others);
+                (sum, squares, others) = (sum + next, squares + next * next, others & (others - 1));
             }
             let is_allowed = (words & BYTE).simd_ge(least) & (words & BYTE).simd_le(most);
             let gain = is_allowed.select((squares + sum * sum) / (left * (-left + weight)), none);

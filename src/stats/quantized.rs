@@ -6,7 +6,7 @@
 
 use super::{NodeRows, NodeStats, Task};
 use crate::criterion::Criterion;
-use crate::data::Labels;
+
 use crate::runtime::{
     buffers::Aligned,
     math::{exponent, power_of_two, round},
@@ -40,7 +40,7 @@ impl Quantization {
             Criterion::Entropy => std::f64::consts::LOG2_E / self.weight_scale,
             Criterion::Poisson => 1.0 / self.value_scale,
             Criterion::SquaredError => self.weight_scale / self.value_scale / self.value_scale,
-            _ => 1.0 / self.weight_scale,
+            Criterion::Gini | Criterion::AbsoluteError => 1.0 / self.weight_scale,
         };
         unit / self.n_outputs as f64
     }
@@ -67,6 +67,11 @@ pub struct QuantizedStats {
 
 impl QuantizedStats {
     /// `counted` adds the lane that a least number of rows per leaf needs.
+    #[inline]
+    pub fn lanes(criterion: Criterion, counted: bool) -> usize {
+        if criterion.classifies() { 1 + usize::from(counted) } else { 4 }
+    }
+
     pub fn fill(
         &mut self,
         criterion: Criterion,
@@ -76,14 +81,17 @@ impl QuantizedStats {
         counted: bool,
     ) {
         let n_entries = rows.len() * stats.n_outputs;
-        let lanes = if criterion.classifies() { 1 + usize::from(counted) } else { 4 };
+        let lanes = Self::lanes(criterion, counted);
         let (weight_scale, value_scale) = (scale_for(stats.weight), scale_for(stats.spread));
         self.quantization = Quantization {
             criterion,
             lanes,
             weight_scale,
             value_scale,
-            centre: if criterion == Criterion::SquaredError { stats.values[0] } else { 0.0 },
+            centre: match criterion {
+                Criterion::SquaredError | Criterion::AbsoluteError => stats.values[0],
+                Criterion::Gini | Criterion::Entropy | Criterion::Poisson => 0.0,
+            },
             reach: if criterion.classifies() {
                 1.0
             } else {
@@ -93,11 +101,13 @@ impl QuantizedStats {
             n_outputs: stats.n_outputs,
         };
         self.len = n_entries * lanes;
-        let (weights, ends) = (stats.entry_weights(weights), &stats.ends[..]);
+        let weights = stats.entry_weights(weights);
+        let ends = &stats.ends[..];
         let deviations = stats.deviations.get(..n_entries).unwrap_or(weights);
         let whole = move |weight: f64| round(weight * weight_scale).max(1);
-        match (criterion, task.labels) {
-            (Criterion::Poisson, Labels::Values(y)) => {
+        match criterion {
+            Criterion::Poisson => {
+                let y = task.labels.values();
                 self.write(ends, [weights, deviations], move |at, weight, deviation| {
                     let value =
                         y[rows[at % rows.len()] as usize * stats.n_outputs + at / rows.len()];
@@ -106,14 +116,18 @@ impl QuantizedStats {
                     [whole(weight), sum, 1, round(mass) + 2]
                 })
             }
-            (_, Labels::Values(_)) => {
+            Criterion::SquaredError | Criterion::AbsoluteError => {
                 self.write(ends, [weights, deviations], move |_, weight, deviation| {
                     let sum = round(weight * deviation * value_scale);
                     [whole(weight), sum, 1, sum.abs()]
                 })
             }
-            _ if counted => self.write(ends, [weights; 2], move |_, weight, _| [whole(weight), 1]),
-            _ => self.write(ends, [weights; 2], move |_, weight, _| [whole(weight)]),
+            Criterion::Gini | Criterion::Entropy if counted => {
+                self.write(ends, [weights; 2], move |_, weight, _| [whole(weight), 1])
+            }
+            Criterion::Gini | Criterion::Entropy => {
+                self.write(ends, [weights; 2], move |_, weight, _| [whole(weight)])
+            }
         }
     }
 
@@ -137,7 +151,8 @@ impl QuantizedStats {
         let cells = self.cells.first(self.len).as_chunks_mut::<L>().0;
         self.totals.clear();
         for span in spans(ends) {
-            let (first, cells) = (span.start, &mut cells[span]);
+            let first = span.start;
+            let cells = &mut cells[span];
             self.totals.extend(if cells.len() < 24 {
                 write(first, cells)
             } else {
@@ -154,7 +169,7 @@ impl QuantizedStats {
     }
 }
 
-/// Each plane's entries.
+/// Each segment's entries.
 #[inline(always)]
 pub fn spans(ends: &[u32]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;

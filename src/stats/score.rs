@@ -1,18 +1,18 @@
-//! The gain of each candidate on a board, and a bound on the gains between neighbouring ones.
+//! The gain of each candidate split, and a bound on the gains between neighbouring ones.
 //!
 //! Gini is squared error on class indicators, and entropy is Poisson deviance on them, so there
-//! are two formulas. With left and right weights L and R, W = L + R, and a plane's left sum S,
-//! total T and mean m = T / W, each plane adds
+//! are two formulas. With left and right weights L and R, W = L + R, and a segment's left sum S,
+//! total T and mean m = T / W, each segment adds
 //! - quadratic: W (S − m L)² / (L R);
 //! - logarithmic: S ln(S / (m L)), and the same for the right.
 
 use super::quantized::POISSON_MASS_UNIT;
 use super::{LeftSums, Quantization};
-use crate::criterion::Criterion;
+use crate::criterion::GainFormula;
 use crate::runtime::math::{self, ln_lanes};
 use fearless_simd::{f64x8, prelude::*};
 
-/// Gains closer than this share of the node's impurity tie, so that rounding picks no split.
+/// Gains closer than this fraction of the node's impurity tie, so that rounding picks no split.
 pub const TIE_TOLERANCE: f64 = 1e-10;
 const NONE: f64 = f64::NEG_INFINITY;
 
@@ -26,7 +26,7 @@ pub struct LeafLimits {
 #[derive(Default)]
 pub struct Scorer {
     pub quantization: Quantization,
-    /// Per plane.
+    /// Per segment.
     totals: Vec<f64>,
     pub weight: f64,
     n_rows: f64,
@@ -58,9 +58,7 @@ impl Scorer {
     /// A gain of the size of the node's impurity, as far as its totals tell.
     pub fn scatter(&self, totals: &[i64]) -> f64 {
         match totals {
-            [_, _, _, mass] if self.quantization.lanes == 4 => {
-                *mass as f64 * *mass as f64 / self.weight
-            }
+            [_, _, _, mass] if !self.classifies() => *mass as f64 * *mass as f64 / self.weight,
             _ => self.totals.iter().map(|total| total * (1.0 - total / self.weight)).sum(),
         }
     }
@@ -77,7 +75,12 @@ impl Scorer {
 
     #[inline(always)]
     pub fn value_lane(&self) -> usize {
-        usize::from(self.quantization.lanes == 4)
+        usize::from(!self.classifies())
+    }
+
+    #[inline(always)]
+    fn classifies(&self) -> bool {
+        self.quantization.criterion.classifies()
     }
 
     /// How many of the lanes a gain needs.
@@ -106,11 +109,11 @@ impl Scorer {
         self.across(0, |channel| left_sums.get(channel, candidate))
     }
 
-    /// The candidate's left and right mean, or share of the second of two classes.
+    /// The candidate's left and right mean, or proportion of the second of two classes.
     pub fn child_values(&self, left_sums: &LeftSums, candidate: usize) -> [f64; 2] {
-        let (Quantization { lanes, centre, .. }, segment) =
-            (self.quantization, self.totals.len() - 1);
-        let unit = if lanes == 4 {
+        let Quantization { lanes, centre, .. } = self.quantization;
+        let segment = self.totals.len() - 1;
+        let unit = if !self.classifies() {
             self.quantization.weight_scale / self.quantization.value_scale
         } else {
             1.0
@@ -125,7 +128,8 @@ impl Scorer {
     #[inline(always)]
     pub fn gains<S: Simd>(&self, simd: S, left_sums: &LeftSums, gains: &mut [[f64; 8]]) -> f64 {
         let none = f64x8::splat(simd, NONE);
-        let (lanes, value_lane) = (self.quantization.lanes, self.value_lane());
+        let lanes = self.quantization.lanes;
+        let value_lane = self.value_lane();
         let mut largest = none;
         for (block, out) in gains.iter_mut().enumerate() {
             let left = self.across(
@@ -143,7 +147,7 @@ impl Scorer {
                 );
                 allowed &= rows.min(-rows + self.n_rows).simd_ge(self.least_rows);
             }
-            if self.quantization.criterion == Criterion::Poisson {
+            if self.quantization.criterion.description().predicts_rates {
                 // A side whose values are all zero would predict a rate of zero.
                 for (segment, &total) in
                     self.totals.iter().enumerate().filter(|(_, total)| **total > 0.0)
@@ -194,7 +198,10 @@ impl Scorer {
 
     #[inline(always)]
     fn is_logarithmic(&self) -> bool {
-        matches!(self.quantization.criterion, Criterion::Entropy | Criterion::Poisson)
+        match self.quantization.criterion.description().formula {
+            GainFormula::Logarithmic => true,
+            GainFormula::Quadratic | GainFormula::NotAdditive => false,
+        }
     }
 
     #[inline(always)]
@@ -207,12 +214,13 @@ impl Scorer {
         gain
     }
 
-    /// For a board of growing left sides: the most that a split strictly between each candidate
-    /// and the next can gain.
+    /// For growing left sides: the most that a split strictly between each candidate
+    /// and the next can gain. The rows between the two are a *bin*, whose order is unknown. The
+    /// search skips a bin on this bound, so it is exact only if the bound holds for every order.
     #[inline(always)]
     pub fn bounds<S: Simd>(&self, simd: S, left_sums: &LeftSums, bounds: &mut [[f64; 8]]) {
         let mut surprises = Vec::new();
-        if self.quantization.criterion == Criterion::Entropy && !self.has_two_classes() {
+        if self.is_logarithmic() && self.classifies() && !self.has_two_classes() {
             surprises.extend(self.totals.iter().map(|total| self.weight / total.max(1.0)));
             math::ln_all(&mut surprises);
         }
@@ -226,9 +234,12 @@ impl Scorer {
             );
             let (low, high) = (self.across(0, before), self.across(0, after));
             let bound = if self.has_two_classes() {
-                // The gain is convex in the class weights, so it peaks at a corner of their box.
+                // The gain is convex in the two left weights, so it peaks at a corner of their box.
+                // It rises with whichever class is ahead on the left, so that corner has all of the
+                // bin's rows of one class and none of the other.
                 let second = self.quantization.lanes;
-                let (one, other) = ([before(0), after(second)], [after(0), before(second)]);
+                let one = [before(0), after(second)];
+                let other = [after(0), before(second)];
                 self.gain(
                     one[0] + one[1],
                     #[inline(always)]
@@ -250,7 +261,10 @@ impl Scorer {
         }
     }
 
-    /// No split beats the one that gives each of the bin's rows a leaf of its own.
+    /// Dividing a side further never lowers the gain. So no split in the bin beats the partition
+    /// into the rows before it, the rows after it, and each of its rows alone. A row alone adds
+    /// S ln(S / (m L)): its weight times its class's `surprises` entry ln(W / T), or for values its
+    /// mass, which was rounded up.
     #[inline(always)]
     fn logarithmic_bound<S: Simd>(
         &self,
@@ -259,7 +273,8 @@ impl Scorer {
         after: impl Fn(usize) -> f64x8<S>,
         surprises: &[f64],
     ) -> f64x8<S> {
-        let (lanes, value_lane) = (self.quantization.lanes, self.value_lane());
+        let lanes = self.quantization.lanes;
+        let value_lane = self.value_lane();
         let mut bound = self.side_gain(
             low,
             #[inline(always)]
@@ -277,9 +292,17 @@ impl Scorer {
         bound
     }
 
-    /// Inside a bin, S − m L moves from its value at the left edge by at most the bin's rising
-    /// or falling mass, and L R is least at an edge. Where L R reaches 0, |S − m L| is also at
-    /// most the frame's reach times the lighter side.
+    /// The gain is W Σ D² / (L R), with D = S − m L for each segment. Both parts are bounded:
+    /// 1. A row of weight w and sum s moves D by s − m w. Let `rise` be at least the sum of the
+    ///    bin's upward moves. For a class, that is (1 − m) times its weight in the bin. For values
+    ///    it is Σ max(s, 0), or half of the mass plus the sum, and −m Σ w more if m is negative.
+    ///    The downward moves make up the rest of the net move, so they come to at most `fall`.
+    ///    In any order, |D| ≤ `farthest` = max(start + rise, fall − start).
+    /// 2. L R is concave in L, so it is least at an edge of the bin: `narrowest`.
+    ///
+    /// In the first and last bin L R reaches 0, and a second bound serves. No |s − m w| exceeds
+    /// 2 reach w, and the moves of all rows sum to 0, so |D| ≤ 2 reach min(L, R). Hence
+    /// D² / (L R) ≤ 2 reach `farthest` / max(L, R), and max(L, R) ≥ `heavier`. The lower one counts.
     #[inline(always)]
     fn quadratic_bound<S: Simd>(
         &self,
@@ -288,13 +311,16 @@ impl Scorer {
         after: impl Fn(usize) -> f64x8<S>,
         per_weight: f64,
     ) -> f64x8<S> {
-        let (lanes, value_lane) = (self.quantization.lanes, self.value_lane());
+        let lanes = self.quantization.lanes;
+        let value_lane = self.value_lane();
         let mut squares = f64x8::splat(low.simd, 0.0);
         let mut sum = squares;
         for (segment, &total) in self.totals.iter().enumerate() {
-            let (mean, channel) = (total * per_weight, segment * lanes + value_lane);
-            let (start, added) = (before(channel) - low * mean, after(channel) - before(channel));
-            let rise = if lanes == 4 {
+            let mean = total * per_weight;
+            let channel = segment * lanes + value_lane;
+            let start = before(channel) - low * mean;
+            let added = after(channel) - before(channel);
+            let rise = if !self.classifies() {
                 (after(channel + 2) - before(channel + 2) + added) * 0.5
                     + (high - low) * (-mean).max(0.0)
             } else {
@@ -311,4 +337,23 @@ impl Scorer {
         let is_tighter = (linear * narrowest).simd_le(squares * heavier);
         is_tighter.select(linear, squares) * self.weight / is_tighter.select(heavier, narrowest)
     }
+}
+
+#[test]
+fn the_worked_histogram_in_the_manual_has_these_gains_and_bounds() {
+    let quantization = Quantization { lanes: 1, first_segments: 2, ..Quantization::default() };
+    let mut scorer = Scorer::default();
+    scorer.start(quantization, &[10, 10], 20, LeafLimits::default());
+    let mut left_sums = LeftSums::default();
+    left_sums.reset(2, 1);
+    *left_sums.block_mut(0, 0) = [0.0, 5.0, 8.0, 9.0, 10.0, 10.0, 10.0, 7.0];
+    *left_sums.block_mut(1, 0) = [0.0, 0.0, 2.0, 6.0, 10.0, 10.0, 10.0, 0.0];
+    let [mut gains, mut bounds] = [[[0.0; 8]]; 2];
+    vectorized!(|simd| {
+        scorer.gains(simd, &left_sums, &mut gains);
+        scorer.bounds(simd, &left_sums, &mut bounds);
+    });
+    let [gains, bounds] = [gains, bounds].map(|[list]| list.map(|x| (x * 100.0).round() / 100.0));
+    assert_eq!([gains[1], gains[2], gains[3], gains[7]], [3.33, 3.6, 1.2, 5.38]);
+    assert_eq!(bounds[..4], [3.33, 6.67, 4.95, 2.5]);
 }

@@ -26,7 +26,7 @@ pub struct Tree {
     /// Per split on categories, the number of its codes; and all the codes.
     pub code_counts: Vec<u32>,
     pub codes: Vec<u32>,
-    /// The class shares, means or medians of the leaves' rows.
+    /// The class proportions, means or medians of the leaves' rows.
     pub fitted: Table,
     /// What the leaves predict instead: clipped by a constraint, or set by a boosting rule.
     pub adjusted: Option<Table>,
@@ -100,8 +100,9 @@ impl Tree {
     /// Each node's split, or `None` for a leaf.
     #[inline]
     pub fn splits(&self) -> impl Iterator<Item = Option<Split<'_>>> {
-        let (mut thresholds, mut counts, mut codes) =
-            (self.thresholds.iter(), self.code_counts.iter(), &self.codes[..]);
+        let mut thresholds = self.thresholds.iter();
+        let mut counts = self.code_counts.iter();
+        let mut codes = &self.codes[..];
         self.nodes.iter().map(move |&word| {
             let condition = match Self::decode(word)? {
                 (_, true) => Condition::Categories(codes.split_off(..*counts.next()? as usize)?),
@@ -111,10 +112,16 @@ impl Tree {
         })
     }
 
+    /// What training recorded of the `number`th split; see `TrainingStats::recorded`.
+    pub fn record(&self, number: usize) -> &[f64] {
+        self.training.recorded.chunks(1 + self.fitted.width).nth(number).unwrap_or_default()
+    }
+
     /// The nodes with their links.
     pub fn linked(&self) -> Vec<Node<'_>> {
-        let (mut nodes, mut awaiting, mut n_leaves) =
-            (Vec::with_capacity(self.nodes.len()), Vec::new(), 0);
+        let mut nodes = Vec::with_capacity(self.nodes.len());
+        let mut awaiting = Vec::new();
+        let mut n_leaves = 0;
         for (at, split) in self.splits().enumerate() {
             if let Some(split) = split {
                 awaiting.push(at);

@@ -5,11 +5,13 @@ use std::collections::BinaryHeap;
 
 /// The smallest subtree that minimises its cost plus `alpha` for each leaf.
 pub fn pruned(tree: &Tree, alpha: f64) -> Tree {
-    let (nodes, n) = (tree.linked(), tree.nodes.len());
+    let nodes = tree.linked();
+    let n = tree.nodes.len();
     let decreases = tree.statistics(|_, _| {}).decreases;
     let price = alpha * tree.training.weights.iter().sum::<f64>() * (1.0 + 1e-12);
     // What keeping a node's best subtree saves.
-    let (mut savings, mut sizes) = (vec![0.0; n], vec![1; n]);
+    let mut savings = vec![0.0; n];
+    let mut sizes = vec![1; n];
     for at in (0..n).rev() {
         if let Node::Split { right, .. } = nodes[at] {
             savings[at] = (savings[at + 1] + savings[right] + decreases[at] - price).max(0.0);
@@ -17,9 +19,9 @@ pub fn pruned(tree: &Tree, alpha: f64) -> Tree {
         }
     }
     let mut values = vec![Vec::new(); n];
-    let all = tree.statistics(|at, own| {
+    let all = tree.statistics(|at, fitted| {
         if savings[at] == 0.0 {
-            values[at] = own.to_vec();
+            values[at] = fitted.to_vec();
         }
     });
     let emptied = |table: &Table| Table {
@@ -29,20 +31,16 @@ pub fn pruned(tree: &Tree, alpha: f64) -> Tree {
     };
     let TrainingStats { criterion, n_outputs, weight_unit, value_unit, .. } = tree.training;
     let training = TrainingStats::new(criterion, n_outputs, weight_unit, value_unit);
-    let (fitted, adjusted) = (emptied(&tree.fitted), tree.adjusted.as_ref().map(emptied));
+    let fitted = emptied(&tree.fitted);
+    let adjusted = tree.adjusted.as_ref().map(emptied);
     let mut kept = Tree { fitted, adjusted, training, ..Tree::default() };
-    let (mut at, mut leaf) = (0, 0);
+    let mut at = 0;
+    let mut leaf = 0;
     while at < n {
         match nodes[at] {
             Node::Split { split, .. } if savings[at] > 0.0 => {
                 kept.push_split(split);
-                kept.training.recorded.extend(
-                    tree.training
-                        .recorded
-                        .chunks(1 + tree.fitted.width)
-                        .nth(at - leaf)
-                        .unwrap_or_default(),
-                );
+                kept.training.recorded.extend(tree.record(at - leaf));
                 at += 1;
             }
             _ => {
@@ -74,11 +72,13 @@ pub fn pruning_path(tree: &Tree) -> (Vec<f64>, Vec<f64>) {
         let mut steps = BinaryHeap::new();
         if word != LEAF {
             parts.drain(parts.len() - 2..).for_each(|mut child| steps.append(&mut child));
-            let (mut total, mut count) = (decrease / all.weights[0], 1);
-            while let Some(&(alpha, own)) =
+            let mut total = decrease / all.weights[0];
+            let mut count = 1;
+            while let Some(&(alpha, n_removed)) =
                 steps.peek().filter(|step| f64::from_bits(step.0) >= total / f64::from(count))
             {
-                (total, count) = (total + f64::from_bits(alpha) * f64::from(own), count + own);
+                (total, count) =
+                    (total + f64::from_bits(alpha) * f64::from(n_removed), count + n_removed);
                 steps.pop();
             }
             steps.push(((total / f64::from(count)).abs().to_bits(), count));

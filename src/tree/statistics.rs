@@ -1,7 +1,6 @@
 //! Every node's weight, impurity and values, worked out from the leaves.
 
 use super::{LEAF, Table, Tree};
-use crate::criterion::Criterion;
 
 /// Per node, in the tree's stored units.
 pub struct Statistics {
@@ -25,9 +24,10 @@ impl Tree {
             impurities: vec![0.0; n],
             decreases: vec![0.0; n],
         };
-        let (mut parts, mut spare) = (Vec::<Part>::new(), Vec::<Vec<_>>::new());
-        let (mut leaf, mut records) =
-            (self.n_leaves(), self.training.recorded.rchunks(1 + self.fitted.width));
+        let mut parts = Vec::<Part>::new();
+        let mut spare = Vec::<Vec<_>>::new();
+        let mut leaf = self.n_leaves();
+        let mut records = self.training.recorded.rchunks(1 + self.fitted.width);
         for at in (0..n).rev() {
             let mut values = spare.pop().unwrap_or_default();
             values.clear();
@@ -41,10 +41,9 @@ impl Tree {
                 self.fitted.for_each(leaf, |column, value| values.push((column, value)));
             } else if let (Some(left), Some(right)) = (parts.pop(), parts.pop()) {
                 let weights = [all.weights[left.0], all.weights[right.0]];
-                let (weight, within) = (
-                    weights[0] + weights[1],
-                    weights[0] * all.impurities[left.0] + weights[1] * all.impurities[right.0],
-                );
+                let weight = weights[0] + weights[1];
+                let within =
+                    weights[0] * all.impurities[left.0] + weights[1] * all.impurities[right.0];
                 all.decreases[at] = match records.next() {
                     Some([impurity, medians @ ..]) => {
                         values.extend(medians.iter().copied().enumerate());
@@ -70,8 +69,9 @@ impl Tree {
         weights: [f64; 2],
         merged: &mut Vec<(usize, f64)>,
     ) -> f64 {
-        let (share, per_unit, mut decrease) =
-            (weights[1] / (weights[0] + weights[1]), 1.0 / self.training.value_unit, 0.0);
+        let fraction = weights[1] / (weights[0] + weights[1]);
+        let per_unit = 1.0 / self.training.value_unit;
+        let mut decrease = 0.0;
         while let Some(column) =
             sides.iter().filter_map(|side| side.first()).map(|entry| entry.0).min()
         {
@@ -81,20 +81,12 @@ impl Tree {
                 }
                 _ => 0.0,
             });
-            let mean = if share < 0.5 {
-                left + (right - left) * share
+            let mean = if fraction < 0.5 {
+                left + (right - left) * fraction
             } else {
                 right + (left - right) * (weights[0] / (weights[0] + weights[1]))
             };
-            decrease += match self.training.criterion {
-                Criterion::Gini | Criterion::SquaredError => {
-                    weights[0] * share * self.training.criterion.divergence(left, right)
-                }
-                criterion => {
-                    weights[0] * criterion.divergence(left, mean)
-                        + weights[1] * criterion.divergence(right, mean)
-                }
-            };
+            decrease += self.training.criterion.decrease(mean, [left, right], weights);
             merged.push((column, mean * self.training.value_unit));
         }
         decrease.max(0.0) / self.training.n_outputs as f64
@@ -107,8 +99,9 @@ impl Tree {
 
     /// Per node, the sum of `term` over its leaves.
     pub fn sum_up(&self, term: impl Fn(usize) -> f64) -> Vec<f64> {
-        let (mut sums, mut parts, mut leaf) =
-            (vec![0.0; self.nodes.len()], Vec::new(), self.n_leaves());
+        let mut sums = vec![0.0; self.nodes.len()];
+        let mut parts = Vec::new();
+        let mut leaf = self.n_leaves();
         for (sum, &word) in sums.iter_mut().zip(&self.nodes).rev() {
             leaf -= usize::from(word == LEAF);
             *sum = if word == LEAF { term(leaf) } else { parts.drain(parts.len() - 2..).sum() };
@@ -119,8 +112,8 @@ impl Tree {
 
     /// The weighted mean of the table's rows over a range of leaves.
     pub fn mean_of(&self, table: &Table, leaves: std::ops::Range<usize>) -> Vec<f64> {
-        let (mut mean, total) =
-            (vec![0.0; table.width], self.training.weights[leaves.clone()].iter().sum::<f64>());
+        let mut mean = vec![0.0; table.width];
+        let total = self.training.weights[leaves.clone()].iter().sum::<f64>();
         for leaf in leaves {
             table.for_each(leaf, |column, value| {
                 mean[column] += value * (self.training.weights[leaf] / total)

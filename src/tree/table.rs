@@ -1,4 +1,4 @@
-//! A row of numbers for each leaf. Wide rows of class shares are mostly zeros, which are left out.
+//! A row of numbers for each leaf. Wide rows of class proportions are mostly zeros, which are left out.
 
 #[derive(Clone, Default, Debug, PartialEq)]
 pub struct Table {
@@ -96,7 +96,8 @@ impl Table {
         ) {
             let values = table.values.as_chunks::<WIDTH>().0;
             for (at, &row) in rows.iter().enumerate() {
-                let (out, values) = (&mut out[at * stride..][..WIDTH], values[row as usize]);
+                let out = &mut out[at * stride..][..WIDTH];
+                let values = values[row as usize];
                 (0..WIDTH).for_each(|column| out[column] += factor * values[column]);
             }
         }
@@ -105,7 +106,8 @@ impl Table {
             (true, 2) => narrow::<2>(self, rows, factor, out, stride),
             // Votes, which need no loop over a row's entries.
             (false, _) if self.starts.len() < rows.len() && self.has_one_entry_per_row() => {
-                let (values, columns) = (&self.values[..], &self.columns[..self.values.len()]);
+                let values = &self.values[..];
+                let columns = &self.columns[..self.values.len()];
                 for (out, &row) in out.chunks_mut(stride).zip(rows) {
                     out[usize::from(columns[row as usize])] += factor * values[row as usize];
                 }

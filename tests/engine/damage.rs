@@ -1,6 +1,6 @@
 //! Alters a sound model's arrays. Whatever passes validation must then work without a panic.
 
-use crate::fitted::{N_FEATURES, matrix, models, rows};
+use super::fitted::{N_FEATURES, matrix, models, rows};
 use rboost::explain::{importances, shap};
 use rboost::model::Model;
 use rboost::model::arrays::Arrays;
@@ -25,7 +25,7 @@ pub fn edit_and_use(bytes: &[u8]) -> bool {
     for &[array, place, action, amount] in edits.as_chunks().0 {
         let name = arrays.keys().nth(usize::from(array) % arrays.len()).cloned().unwrap();
         let mut values: Vec<f64> =
-            with_numbers!(&arrays[&name], list => list.iter().map(|&own| own as _).collect());
+            with_numbers!(&arrays[&name], list => list.iter().map(|&value| value as _).collect());
         let len = values.len().max(1);
         values.resize(len, 0.0);
         let at = usize::from(place) % len;

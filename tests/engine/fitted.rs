@@ -27,17 +27,21 @@ pub fn matrix(x: &Array2<f64>) -> Matrix<'_> {
 }
 
 pub fn models(n_rows: usize, max_depth: usize, categorical: &[usize]) -> Vec<Model> {
-    let (x, control, mut random) = (rows(n_rows, 0), Control::default(), Random::new(1));
+    let x = rows(n_rows, 0);
+    let control = Control::default();
+    let mut random = Random::new(1);
     let dataset = Dataset::new(matrix(&x), categorical, None, &control).unwrap();
-    let y: Vec<f64> = x.column(0).iter().map(|own| own.max(0.0) + random.unit() / 2.0).collect();
+    let y: Vec<f64> =
+        x.column(0).iter().map(|value| value.max(0.0) + random.unit() / 2.0).collect();
     let classes = |count: u32| {
-        let codes: Vec<u32> = y.iter().map(|own| (own * f64::from(count)) as u32).collect();
+        let codes: Vec<u32> = y.iter().map(|value| (value * f64::from(count)) as u32).collect();
         Target::classes(&codes, &[count]).unwrap()
     };
     let values = || Target::values(&y, 1).unwrap();
     let settings = |criterion| TreeSettings { max_depth, ..TreeSettings::new(criterion) };
     let forest = |target, criterion| {
-        let sampling = SamplingSettings { bootstrap: true, row_share: 1.0, ..Default::default() };
+        let sampling =
+            SamplingSettings { bootstrap: true, row_fraction: 1.0, ..Default::default() };
         let weights = Weights::new(None, n_rows).unwrap();
         let sampling = Sampling::new(weights, N_FEATURES, sampling).unwrap();
         grow_forest(&dataset, &target, &settings(criterion), &sampling, 0, 0..3, &control).unwrap()

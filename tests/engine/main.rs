@@ -35,9 +35,10 @@ fn every_layout_matches_a_plain_walk() {
     for model in all.filter(|model| model.combine != Combine::Median) {
         let predictor = Predictor::new(model);
         for (n_rows, has_missing) in [(1, true), (13, false), (700, true), (700, false)] {
-            let narrow =
-                rows(n_rows, 3).mapv(|own| if has_missing { own } else { own.max(-0.5) } as f32);
-            let (wide, mut by_column) = (narrow.mapv(f64::from), Array2::zeros(narrow.dim().f()));
+            let narrow = rows(n_rows, 3)
+                .mapv(|value| if has_missing { value } else { value.max(-0.5) } as f32);
+            let wide = narrow.mapv(f64::from);
+            let mut by_column = Array2::zeros(narrow.dim().f());
             by_column.assign(&narrow);
             let expected = plain_scores(&predictor.model, &wide);
             let singles = [&narrow, &by_column].map(|x| Matrix::Single(View::Dense(x.view())));

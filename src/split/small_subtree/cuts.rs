@@ -27,17 +27,18 @@ impl Cuts {
     /// Every rank is a cut, or every number in their range where those are fewer.
     #[inline(always)]
     pub fn accumulate<S: Simd>(&mut self, simd: S, lists: &OrderLists, words: &[i64]) {
-        let (len, mut n_blocks) = (words.len(), 0);
+        let len = words.len();
+        let mut n_blocks = 0;
         let (all_cuts, lefts) = (&mut self.orders[..], &mut self.lefts[..]);
         for (list, orders) in lists.iter(len) {
-            let (RankRange { low, high, has_missing }, blocks) =
-                (list.extent, orders.as_chunks::<8>().0);
+            let RankRange { low, high, has_missing } = list.rank_range;
+            let blocks = orders.as_chunks::<8>().0;
             let n_spanned = (high - low).div_ceil(8) as usize;
             let is_narrow = len > 8 && n_spanned < len / 8 && !has_missing;
             let mut range =
                 i64x8::from_fn(simd, |lane| lane as i64) + (list.origin + i64::from(low));
-            for own in &blocks[..if is_narrow { n_spanned } else { len / 8 }] {
-                let cuts = if is_narrow { range } else { i64x8::load_array_ref(simd, own) };
+            for block in &blocks[..if is_narrow { n_spanned } else { len / 8 }] {
+                let cuts = if is_narrow { range } else { i64x8::load_array_ref(simd, block) };
                 let mut sums = [i64x8::splat(simd, 0); 4];
                 for (orders, words) in blocks.iter().zip(words.as_chunks::<8>().0) {
                     add_left(

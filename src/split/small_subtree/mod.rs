@@ -1,26 +1,23 @@
-//! Searches the nodes of a *twig*: a subtree of so few rows that a node is a word with a bit for
-//! each. Most of a deep tree's nodes are in twigs, where branches and bookkeeping would cost more
-//! than the search. So rows never move, and a node's lists are padded to one of a few lengths.
+//! Searches the nodes of a *small subtree*, which has so few rows that a node is a word with a bit
+//! for each. Most of a deep tree's nodes are in these, where branches and bookkeeping would cost
+//! more than the search. So rows never move, and a node's lists are padded to a few lengths.
 
 mod cuts;
 mod lists;
 
 use super::SplitSettings;
-use super::draw::RandomCut;
+use super::draw::{RandomCut, feature_seed};
 use super::masks::BEYOND;
 use super::partition::Neighbours;
-use crate::criterion::Criterion;
-use crate::data::{Dataset, Labels, Levels, MISSING, Storage};
+use super::ranks::RankRange;
+use super::two_rows::{Separation, separate};
+use crate::data::{DenseRanks, Labels, Levels, MISSING};
 use crate::runtime::math::round;
 use crate::stats::{NodeRows, Packing, Task};
 use cuts::Cuts;
 use fearless_simd::Simd;
-use lists::OrderLists;
+use lists::{MOST_ROWS, OrderLists};
 use std::hint::select_unpredictable;
-
-const MOST_ROWS: usize = u64::BITS as usize;
-/// With more features for each node, the lists would fall out of cache.
-const MOST_FEATURES: usize = 2048;
 
 pub struct SmallSubtree<'a> {
     settings: &'a SplitSettings,
@@ -54,35 +51,26 @@ impl SubtreeSplit {
 }
 
 impl<'a> SmallSubtree<'a> {
-    /// `None` where the data or the settings need the general search.
-    pub fn new(dataset: &'a Dataset, settings: &'a SplitSettings) -> Option<Self> {
-        let Storage::Dense(dense) = &dataset.storage else { return None };
-        let serves = matches!(settings.criterion, Criterion::Gini | Criterion::SquaredError)
-            && settings.monotonic.is_empty()
-            && settings.max_features.min(dataset.n_features()) <= MOST_FEATURES
-            && !dataset.is_categorical.contains(&true);
-        serves.then(|| Self {
+    pub const MOST_ROWS: usize = MOST_ROWS;
+
+    pub fn new(dense: &'a DenseRanks, levels: &'a [Levels], settings: &'a SplitSettings) -> Self {
+        Self {
             settings,
-            levels: &dataset.levels,
+            levels,
             rows: [0; MOST_ROWS + 1],
             weights: [0.0; MOST_ROWS + 1],
             targets: [0.0; MOST_ROWS + 1],
             words: [0; MOST_ROWS + 1],
             lists: OrderLists::new(dense, settings),
             cuts: Cuts::default(),
-        })
+        }
     }
 
     pub fn start_tree(&mut self, features: Option<&[u32]>) {
         self.lists.features.start(features, self.levels.len());
     }
 
-    #[inline]
-    pub fn has_room(&self, n_rows: usize) -> bool {
-        n_rows <= self.settings.tuning.small_subtree_rows.min(MOST_ROWS)
-    }
-
-    /// Takes up the rows of a twig's root, if they can be packed, and returns their weight.
+    /// Takes up the rows of a subtree's root, if they can be packed, and returns their weight.
     #[inline]
     pub fn load(&mut self, task: &Task, node_rows: NodeRows) -> Option<f64> {
         if task.widths.len() > 1 {
@@ -100,8 +88,9 @@ impl<'a> SmallSubtree<'a> {
             self.targets[at] = match task.labels {
                 Labels::Values(y) => y[row as usize],
                 Labels::Classes(classes) => {
-                    let class =
-                        node_rows.classes.map_or_else(|| classes[row as usize], |own| own[at]);
+                    let class = node_rows
+                        .classes
+                        .map_or_else(|| classes[row as usize], |loaded| loaded[at]);
                     place += usize::from(at > 0 && f64::from(class) != self.targets[at.max(1) - 1]);
                     class.into()
                 }
@@ -120,12 +109,38 @@ impl<'a> SmallSubtree<'a> {
     #[inline(always)]
     pub fn find<S: Simd>(&mut self, simd: S, node: u64, seed: u64) -> Option<SubtreeSplit> {
         match node.count_ones() as usize {
-            ..=2 => self.search::<_, 2>(simd, node, 2, seed),
+            ..=2 => self.separate(node, seed),
             3..=4 => self.search::<_, 4>(simd, node, 4, seed),
             5..=8 => self.search::<_, 8>(simd, node, 8, seed),
             9..=16 => self.search::<_, 16>(simd, node, 16, seed),
             len => self.search::<_, MOST_ROWS>(simd, node, len.next_multiple_of(8), seed),
         }
+    }
+
+    #[inline(always)]
+    fn separate(&mut self, node: u64, seed: u64) -> Option<SubtreeSplit> {
+        let pair = [node.trailing_zeros() as usize, node.ilog2() as usize];
+        if self.targets[pair[0]] == self.targets[pair[1]] {
+            return None;
+        }
+        let OrderLists { features, dense, .. } = &mut self.lists;
+        let rows = [self.rows[pair[0]], self.rows[pair[1]]];
+        let Separation { feature, left, ranks: [below, above] } =
+            separate(features, self.settings.max_features, dense, rows, seed)?;
+        let has_missing = above == MISSING;
+        let range = RankRange { low: below, high: below.max(above), has_missing };
+        let weights = [self.weights[pair[left]], self.weights[pair[1 - left]]];
+        Some(SubtreeSplit {
+            feature,
+            missing_left: !has_missing & (weights[0] > weights[1]),
+            neighbours: Neighbours { below, above, has_missing },
+            random: self
+                .settings
+                .random
+                .then(|| RandomCut::new(range, feature_seed(seed, feature))),
+            left: 1 << pair[left],
+            weights,
+        })
     }
 
     /// The node's lists are padded to `len`, which is at most `N`.
@@ -137,30 +152,29 @@ impl<'a> SmallSubtree<'a> {
         len: usize,
         seed: u64,
     ) -> Option<SubtreeSplit> {
-        let (mut bits, mut rows, mut words, mut deviations) = ([0; N], [0; N], [0; N], [0.0; N]);
+        let mut bits = [0; N];
+        let mut rows = [0; N];
+        let mut words = [0; N];
+        let mut deviations = [0.0; N];
         let (bits, words, deviations) =
             (&mut bits[..len], &mut words[..len], &mut deviations[..len]);
-        let (first, mut rest) = (node.trailing_zeros() as usize, node);
+        let first = node.trailing_zeros() as usize;
+        let mut rest = node;
         (self.rows[MOST_ROWS], self.targets[MOST_ROWS]) = (self.rows[first], self.targets[first]);
         for at in 0..len {
-            let own = rest.trailing_zeros() as usize;
+            let index = rest.trailing_zeros() as usize;
             (bits[at], rows[at], words[at]) =
-                (rest.isolate_lowest_one(), self.rows[own], self.words[own]);
-            deviations[at] = self.targets[own] - self.targets[first];
+                (rest.isolate_lowest_one(), self.rows[index], self.words[index]);
+            deviations[at] = self.targets[index] - self.targets[first];
             rest ^= bits[at];
         }
-        let packing = match self.settings.criterion {
-            _ if N == 2 => (deviations[1] != 0.0).then_some(None)?,
-            Criterion::Gini => Some(Packing::of_classes(Packing::sum(words.iter().copied()))),
-            _ => Some(Packing::of_values(words, deviations)?),
-        };
         let Self { lists, cuts, settings, levels, .. } = self;
-        lists.read::<_, N>(simd, &rows[..len], seed);
-        // Every split of two rows is perfect.
-        let Some(packing) = packing else {
-            let earliest = *lists.all_orders(N).iter().min()?;
-            return Some(self.split(earliest, bits, words, seed));
+        let packing = if settings.criterion.classifies() {
+            Packing::of_classes(Packing::sum(words.iter().copied()))
+        } else {
+            Packing::of_values(words, deviations)?
         };
+        lists.read::<_, N>(simd, &rows[..len], seed);
         match (settings.random, N) {
             (true, _) => cuts.accumulate_random(lists, words, levels, seed),
             (_, ..8) => cuts.accumulate_short::<_, N>(simd, lists, words),
@@ -174,7 +188,10 @@ impl<'a> SmallSubtree<'a> {
     #[inline(always)]
     fn split(&self, cut: i64, bits: &[u64], words: &[i64], seed: u64) -> SubtreeSplit {
         let (list, orders) = self.lists.holding(cut, bits.len());
-        let (mut left, mut sums, mut below, mut above) = (0, [0; 2], i64::MIN, i64::MAX);
+        let mut left = 0;
+        let mut sums = [0; 2];
+        let mut below = i64::MIN;
+        let mut above = i64::MAX;
         for ((&order, &bit), &word) in orders.iter().zip(bits).zip(words) {
             let goes_left = order <= cut;
             left |= select_unpredictable(goes_left, bit, 0);
@@ -189,7 +206,7 @@ impl<'a> SmallSubtree<'a> {
         let weights = [on_left as f64, (all - on_left) as f64];
         let [below, above] = [below, above].map(|order| (order - list.origin) as u32);
         let above = if above == BEYOND { MISSING } else { above };
-        let neighbours = Neighbours { below, above, has_missing: list.extent.has_missing };
+        let neighbours = Neighbours { below, above, has_missing: list.rank_range.has_missing };
         let random = self.settings.random.then(|| list.random_cut(seed));
         let missing_left = neighbours.missing_left(list.side, weights[0] > weights[1]);
         SubtreeSplit { feature: list.side.feature, missing_left, neighbours, random, left, weights }
