@@ -47,6 +47,21 @@ KINDS = {
         "binary",
     ),
     "gradient_regressor": (rboost.GradientBoostingRegressor(n_estimators=8), "value"),
+    "histogram": (rboost.HistGradientBoostingClassifier(max_iter=4, min_samples_leaf=8), "classes"),
+    "histogram_binary": (
+        rboost.HistGradientBoostingClassifier(max_iter=8, min_samples_leaf=8, early_stopping=True),
+        "binary",
+    ),
+    "histogram_regressor": (
+        rboost.HistGradientBoostingRegressor(
+            max_iter=8, min_samples_leaf=8, interaction_cst=[{0, 4}, {1, 2, 5}]
+        ),
+        "value",
+    ),
+    "histogram_poisson": (
+        rboost.HistGradientBoostingRegressor("poisson", max_iter=8, min_samples_leaf=8),
+        "count",
+    ),
 }
 ADDITIVE_KINDS = [name for name in KINDS if name != "r2"]
 
@@ -71,6 +86,7 @@ def make_target(X, target):
     grade = np.searchsorted(np.quantile(value, [0.25, 0.5, 0.75]), value)
     return {
         "value": value,
+        "count": grade**2,
         "values": np.column_stack([value, filled[:, 3] - filled[:, 0]]),
         "binary": grade // 2 * 10 - 3,
         "classes": np.array(["d", "b", "a", "c"])[grade],

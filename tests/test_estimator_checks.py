@@ -1,4 +1,4 @@
-"""scikit-learn's own conformance checks, for the trees, forests and bags."""
+"""scikit-learn's own conformance checks, for the trees, forests, bags and histogram boosters."""
 
 import rboost
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -18,14 +18,19 @@ ESTIMATORS = [
     rboost.BaggingRegressor(n_estimators=5),
     rboost.BaggingClassifier(LogisticRegression(), 2, random_state=0),
     rboost.BaggingRegressor(Ridge(alpha=0.01), 2, random_state=0),
+    rboost.HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5),
+    rboost.HistGradientBoostingRegressor(max_iter=30, min_samples_leaf=5),
 ]
 
 
 def expected_failures(estimator):
-    """scikit-learn declares the same two for its own classes that draw a bootstrap."""
-    if not getattr(estimator, "bootstrap", False):
+    """scikit-learn declares the same two for its own classes of these kinds."""
+    if hasattr(estimator, "max_bins"):
+        reason = "min_samples_leaf counts rows, whatever their weights"
+    elif getattr(estimator, "bootstrap", False):
+        reason = "a bootstrap of weighted rows is not one of repeated rows"
+    else:
         return {}
-    reason = "a bootstrap of weighted rows is not one of repeated rows"
     return {
         f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }

@@ -1,4 +1,4 @@
-"""Exact decision trees, forests and boosting, as scikit-learn estimators."""
+"""Decision trees, forests and boosting, as scikit-learn estimators."""
 
 from importlib import import_module
 from types import ModuleType
@@ -16,6 +16,8 @@ from ._boosting import (
     AdaBoostRegressor,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
 )
 from ._combine import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
 from ._core import __version__
@@ -45,6 +47,8 @@ __all__ = [
     "ExtraTreesRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "StackingClassifier",

@@ -87,9 +87,10 @@ class TreeModel(Estimator, AutoRequestMixin, BaseEstimator):
     def explain(self, X: Any) -> Any:
         """Exact SHAP values: what each feature adds to each row's output.
 
-        They add up to `predict` for a regressor, to `decision_function` for a boosted classifier
-        and to `predict_proba` for any other. A feature that is left out sends a row down both
-        sides of its splits, in proportion to the training weight there.
+        They add up to `predict` for a regressor (to its logarithm under a Poisson, gamma or Tweedie
+        `loss`), to `decision_function` for a boosted classifier and to `predict_proba` for any
+        other. A feature that is left out sends a row down both sides of its splits, in proportion
+        to the training weight there.
 
         Returns
         -------

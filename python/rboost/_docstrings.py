@@ -29,7 +29,7 @@ _SHARED = {
         The least gain for a split: the fall in impurity times the node's weight fraction.""",
     "ccp_alpha": """float
         The price of a leaf in cost-complexity pruning. 0 prunes nothing.""",
-    "monotonic_cst": """array of -1, 0 and 1, or None
+    "monotonic_cst": """array of -1, 0 and 1, dict by column name, or None
         Per feature, whether the prediction (of two classes, the second's probability) must fall,
         is free or must rise with it. Needs one output, and at most two classes.""",
     "class_weight": """dict, list of dicts, "balanced" or None

@@ -87,7 +87,8 @@ def explain(fitted: Fitted, X: Any, n_jobs: int | None) -> Explanation | list[Ex
         values *= scale
     base_values = np.tile(scale * expected + shift, (len(values), 1))
     data, names = _shown_rows(X, matrix, schema), schema.shown_names()
-    unit = fitted.unit if classes else "prediction"
+    unit = "log prediction" if model.link_kind == "log" else "prediction"
+    unit = fitted.unit if classes else unit
 
     if classes and model.link_kind != "logistic":
         parts = [

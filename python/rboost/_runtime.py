@@ -119,6 +119,10 @@ class Progress:
             if _someone_is_watching():
                 self._bar = self._open(done)
 
+    def show_loss(self, validation_loss: float) -> None:
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"validation loss {validation_loss:.5g}", refresh=False)
+
     def __enter__(self) -> Self:
         return self
 

@@ -1,7 +1,7 @@
 """Writes models of every kind in the current format, with their predictions on generated rows.
 
-Run as `python tests/saved/make.py` when the format version rises. The folders of released
-versions must never change: they stand for the files and pickles that users have.
+Run as `python tests/saved/make.py` when the format version rises or a kind is added. The files
+of released versions must never change: they stand for the files and pickles that users have.
 """
 
 import json
@@ -22,6 +22,8 @@ def write_every_kind(folder):
     rows = new_rows(16, on_frame=True)
     write_json(folder / "rows.json", rows.to_dict("list"))
     for kind in KINDS:
+        if (folder / f"{kind}.rboost").exists():
+            continue
         model = fitted(kind, on_frame=True, n_rows=80)
         model.save(folder / f"{kind}.rboost")
         expected = {
@@ -66,8 +68,8 @@ def main():
         ("pickles-v{}", write_pickled_kinds),
     ):
         folder = HERE / name.format(FORMAT_VERSION)
-        if not folder.exists():
-            folder.mkdir()
+        if not folder.exists() or write is write_every_kind:
+            folder.mkdir(exist_ok=True)
             write(folder)
 
 

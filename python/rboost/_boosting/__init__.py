@@ -2,10 +2,13 @@
 
 from .adaboost import AdaBoostClassifier, AdaBoostRegressor
 from .gradient import GradientBoostingClassifier, GradientBoostingRegressor
+from .histogram import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
 ]

@@ -1,30 +1,23 @@
 """The fit that AdaBoost and gradient boosting share."""
 
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base import TreeModel
 from .._errors import warn_user
 from .._estimator import of_one_fit
 from .._input import (
     Schema,
-    count_rows,
-    read_features,
-    read_foreign_features,
-    read_foreign_training_features,
-    read_training_features,
-    read_weights,
 )
-from .._parameters import BOOLEAN, NONE, VERBOSE, integer, is_integer, number
-from .._runtime import Progress, draw_seed, thread_count
-from .._tree import Ensemble, TreeSpec
+from .._parameters import NONE, integer, number
+from .._runtime import Progress, thread_count
+from .._tree import TreeSpec
 from .._types import Array
+from .booster import MOST_ROUNDS, BaseBooster
 from .calibration import Calibration
 from .early_stopping import Validation
 from .fitted import FittedBooster, Phase
@@ -32,30 +25,18 @@ from .rows import Rows
 from .stages import Rounds
 from .trainers import ForeignTrainer, Trainer, TreeTrainer
 
-# No fit gets this far, so a greater limit means the same and would overflow the engine's type.
-_MOST_ROUNDS = 2**31 - 1
 
-
-class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
+class Boosted(BaseBooster, metaclass=ABCMeta):
     _constraints: ClassVar = {
-        **TreeModel._constraints,
+        **BaseBooster._constraints,
         "n_estimators": integer(1),
-        "warm_start": BOOLEAN,
-        "verbose": VERBOSE,
         "n_iter_no_change": NONE | integer(1),
         "validation_fraction": number(0.0, 1.0, "()"),
-        "tol": number(0.0),
     }
 
     n_estimators: int
-    learning_rate: float
-    warm_start: bool
-    verbose: int | None
     n_iter_no_change: int | None
     validation_fraction: float
-    tol: float
-
-    _fitted: FittedBooster
 
     @abstractmethod
     def _rule_params(self) -> dict[str, Any]:
@@ -80,11 +61,6 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
 
     def _with_offsets(self, rows: Rows, init: Any, schema: Schema) -> Rows:
         return rows
-
-    @property
-    def _earlier(self) -> FittedBooster | None:
-        """The fit that a warm start adds to."""
-        return getattr(self, "_fitted", None) if self.warm_start else None
 
     def _fit(
         self,
@@ -181,59 +157,11 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
         return self
 
     def _next_booster_params(self, spec: TreeSpec | None) -> dict[str, Any]:
-        booster_params = {**self._rule_params(), "learning_rate": float(self.learning_rate)}
-        if (earlier := self._earlier) is None:
-            return booster_params | {"seed": draw_seed(self.random_state)}
-        n_rounds = earlier.rounds.n_rounds
-        if self.n_estimators < n_rounds:
-            raise ValueError(
-                f"n_estimators={self.n_estimators} must be larger or equal to the {n_rounds} "
-                "rounds already fitted, when warm_start=True. Use truncated(n) for fewer."
-            )
-        if booster_params["rule"] != earlier.rule:
-            raise ValueError("The algorithm or loss cannot change during a warm start.")
-        if (spec is None) != (earlier.model is None):
+        rule_params, earlier = self._rule_params(), self._earlier
+        seed = self._seed(rule_params["rule"], "n_estimators")
+        if earlier is not None and (spec is None) != (earlier.model is None):
             raise ValueError("A warm start cannot mix decision trees with other estimators.")
-        # The first seed keeps the validation rows the same, and out of every round's training.
-        return booster_params | {"seed": earlier.booster_params["seed"]}
-
-    def _read_training(
-        self, X: Any, y: Any, weights: Any, spec: TreeSpec | None
-    ) -> tuple[Rows, Schema]:
-        earlier = self._earlier
-        schema, classes = (earlier.schema, earlier.classes) if earlier else (None, None)
-        read = read_foreign_training_features if spec is None else read_training_features
-        categorical = self.categorical_features if spec is None else spec.categorical_features
-        readable, schema, n_rows = read(X, categorical, type(self).__name__, schema)
-        targets = self._read_targets(y, n_rows, known=classes)
-        return Rows(X, readable, targets, read_weights(weights, n_rows)), schema
-
-    def _read_validation(
-        self,
-        X: Any,
-        y: Any,
-        weights: Any,
-        schema: Schema,
-        classes: Sequence[Array],
-        spec: TreeSpec | None,
-    ) -> Rows | None:
-        if X is None and y is None and weights is None:
-            return None
-        if X is None or y is None:
-            raise ValueError("Validation needs both X_val and y_val.")
-        try:
-            return self._read_rows(X, y, weights, schema, classes, spec is None)
-        except ValueError as error:
-            raise ValueError(f"The validation rows cannot be used. {error}") from error
-
-    def _read_rows(
-        self, X: Any, y: Any, weights: Any, schema: Schema, classes: Sequence[Array], foreign: bool
-    ) -> Rows:
-        read = read_foreign_features if foreign else read_features
-        readable = read(X, schema, type(self).__name__)
-        n_rows = count_rows(readable)
-        targets = self._read_targets(y, n_rows, known=classes)
-        return Rows(X, readable, targets, read_weights(weights, n_rows))
+        return rule_params | {"learning_rate": float(self.learning_rate), "seed": seed}
 
     def _grow(
         self,
@@ -244,7 +172,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     ) -> str:
         """Adds rounds until there is a reason to stop, and returns it."""
         booster = trainer.booster
-        first, total = booster.n_rounds, min(int(self.n_estimators), _MOST_ROUNDS)
+        first, total = booster.n_rounds, min(int(self.n_estimators), MOST_ROUNDS)
         if validation is not None and first:
             validation.follow(*so_far())
         with Progress(self.verbose, total - first, type(self).__name__, "round") as progress:
@@ -259,6 +187,7 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
                     break
                 if validation is not None:
                     validation.follow(*so_far())
+                    progress.show_loss(validation.latest_loss)
                 if monitor_stops and monitor_stops():
                     return "monitor"
         return booster.stop_reason or "n_estimators"
@@ -274,21 +203,10 @@ class Boosted(Ensemble, TreeModel, metaclass=ABCMeta):
     @of_one_fit
     def truncated(self, n: int) -> Self:
         """A new model of the first `n` rounds. It shares their members with this one."""
-        fitted = self._fitted
-        rounds = fitted.rounds
-        if not (is_integer(n) and 1 <= n <= rounds.n_rounds):
-            raise ValueError(f"n must be an integer from 1 to {rounds.n_rounds}; got {n!r}.")
-        fitted = replace(fitted, phases=[phase for phase in fitted.phases if phase.first_round < n])
-        fitted = fitted.with_rounds(rounds.truncated(int(n)), fitted.history)
+        fitted = self._fitted.truncated(n)
         shorter: Self = clone(self).set_params(n_estimators=int(n))
         shorter._set_rounds(fitted, vars(self).get("validation_loss_"), "truncated")
         return shorter
-
-    def get_metadata_routing(self) -> Any:
-        """What our methods ask of a router: weights and validation rows, unless told otherwise."""
-        requests = super().get_metadata_routing()
-        requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val")
-        return requests
 
 
 def _joined(earlier: dict[str, Array], n_earlier: int, new: dict[str, Array]) -> dict[str, Array]:

@@ -13,6 +13,8 @@ from .._files.fields import ARRAY, GIVEN, INTEGER, NUMBER, Record, dict_of, list
 from .._fitted import FITTED, Fitted
 from .._input import count_rows
 from .._input.answers import spread
+from .._input.offsets import read_offsets
+from .._parameters import is_integer
 from .._tree import TREE_PARAMS, TreeSpec, fitted_member
 from .._types import Array
 from .foreign_model import FOREIGN_MODEL, ForeignModel, member_labels
@@ -61,6 +63,12 @@ class FittedBooster(Fitted):
             return replace(self, model=rounds, history=history)
         return replace(self, foreign_model=rounds, history=history)
 
+    def truncated(self, n: int) -> Self:
+        if not (is_integer(n) and 1 <= n <= self.rounds.n_rounds):
+            raise ValueError(f"n must be an integer from 1 to {self.rounds.n_rounds}; got {n!r}.")
+        shorter = replace(self, phases=[phase for phase in self.phases if phase.first_round < n])
+        return shorter.with_rounds(self.rounds.truncated(int(n)), self.history)
+
     @cached_property
     def engine_predicts(self) -> bool:
         """Whether the engine's model is all there is to a prediction."""
@@ -81,26 +89,26 @@ class FittedBooster(Fitted):
             return f"its 'init' holds a {type(self.init).__name__} that is not rboost's"
         return super().why_unsavable()
 
-    def _open(self, X: Any, n_jobs: int | None) -> tuple[Any, int, Array | None]:
-        """X as the rounds read it, the threads to use, and the scores of an initial estimator."""
+    def _open(self, X: Any, n_jobs: int | None, offset: Any) -> tuple[Any, int, Array | None]:
+        """X as the rounds read it, the threads to use, and the scores that are added to theirs."""
         if self.model is None:
             return self.foreign_features(X), 1, None
-        _, matrix, n_threads = self.query(X, n_jobs)
+        model, matrix, n_threads = self.query(X, n_jobs)
         if self.engine_predicts:
-            return matrix, n_threads, None
+            return matrix, n_threads, read_offsets(offset, count_rows(matrix), model.n_outputs)
         offsets = initial_scores(self.init, self.foreign_features(X), self.rule, self.classes)
         return matrix, n_threads, offsets
 
-    def last_stage(self, X: Any, n_jobs: int | None) -> Stage:
-        x, n_threads, offsets = self._open(X, n_jobs)
+    def last_stage(self, X: Any, n_jobs: int | None, offset: Any = None) -> Stage:
+        x, n_threads, offsets = self._open(X, n_jobs, offset)
         rounds = self.rounds
         scores = rounds.scores(x, n_threads)
         if offsets is not None:
             scores += offsets
         return Stage(scores, rounds.link, rounds.temperatures[-1])
 
-    def stages(self, X: Any, n_jobs: int | None) -> Iterator[Stage]:
-        x, n_threads, offsets = self._open(X, n_jobs)
+    def stages(self, X: Any, n_jobs: int | None, offset: Any = None) -> Iterator[Stage]:
+        x, n_threads, offsets = self._open(X, n_jobs, offset)
         running = RunningScores(x, count_rows(x), n_threads, offsets)
         return running.advance(self.rounds, self.history.get("base"))
 

@@ -18,6 +18,7 @@ from .._runtime import RandomState, thread_count
 from .._tree import TREE_CONSTRAINTS, TreeSpec
 from .._types import Array
 from .base import Boosted
+from .booster import BaseBooster
 from .docstrings import SHARED
 from .fitted import FITTED_BOOSTER, FittedBooster, initial_scores, is_estimator
 from .predictions import BoostedClassifier, BoostedRegressor
@@ -53,7 +54,31 @@ class FittedGradientBoosting(FittedBooster):
         return trees.reshape(model.n_rounds, -1)
 
 
-class GradientBoosting(Boosted):
+class GradientTrees(BaseBooster):
+    """A booster whose rounds each add one regression tree per score."""
+
+    _fitted_format: ClassVar = FITTED_BOOSTER.extended(FittedGradientBoosting)
+
+    _fitted: FittedGradientBoosting
+
+    @property
+    @override
+    def estimators_(self) -> Any:
+        """The trees, as an array of shape (rounds, n_trees_per_iteration_)."""
+        return self._fitted.estimators
+
+    @override
+    def __len__(self) -> int:
+        return self._fitted.trees.n_rounds
+
+    @property
+    @override
+    def feature_importances_(self) -> Array:
+        """Each feature's fraction of the decrease in impurity, summed over all the trees."""
+        return self._fitted.trees.importances(thread_count(self.n_jobs), normalise_trees=False)
+
+
+class GradientBoosting(GradientTrees, Boosted):
     _constraints: ClassVar = {
         **Boosted._constraints,
         **{
@@ -65,13 +90,11 @@ class GradientBoosting(Boosted):
         "subsample": number(0.0, 1.0, "(]"),
         "criterion": one_of("deprecated", "squared_error", "friedman_mse"),
     }
-    _fitted_format: ClassVar = FITTED_BOOSTER.extended(FittedGradientBoosting)
 
     loss: str
     criterion: str
     subsample: float
     init: Any
-    _fitted: FittedGradientBoosting
 
     def fit(
         self,
@@ -182,22 +205,6 @@ class GradientBoosting(Boosted):
             return DummyRegressor().fit([[0.0]], model.base)
         proba = model.link.apply(model.base[np.newaxis], model.temperatures[0])[0]
         return DummyClassifier().fit(np.zeros((len(proba), 1)), fitted.classes[0], proba)
-
-    @property
-    @override
-    def estimators_(self) -> Any:
-        """The trees, as an array of shape (n_estimators_, n_trees_per_iteration_)."""
-        return self._fitted.estimators
-
-    @override
-    def __len__(self) -> int:
-        return self._fitted.trees.n_rounds
-
-    @property
-    @override
-    def feature_importances_(self) -> Array:
-        """Each feature's fraction of the decrease in impurity, summed over all the trees."""
-        return self._fitted.trees.importances(thread_count(self.n_jobs), normalise_trees=False)
 
 
 @document_parameters(

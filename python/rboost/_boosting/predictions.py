@@ -20,9 +20,7 @@ class BoostedClassifier(LogProbaMixin, ClassifierMixin, Boosted):
         fitted = self._fitted
         if fitted.engine_predicts:
             return fitted.predict_labels(X, self.n_jobs)
-        return fitted.classes[0].take(
-            fitted.last_stage(X, self.n_jobs).predictions().argmax(axis=1)
-        )
+        return fitted.last_stage(X, self.n_jobs).labels(fitted.classes[0])
 
     def predict_proba(self, X: Any) -> Any:
         """Each class's probability, in the order of `classes_`."""
@@ -43,8 +41,7 @@ class BoostedClassifier(LogProbaMixin, ClassifierMixin, Boosted):
     def staged_predict(self, X: Any) -> Iterator[Array]:
         """`predict` after each round."""
         fitted = self._fitted
-        stages, classes = fitted.stages(X, self.n_jobs), fitted.classes[0]
-        return (classes.take(stage.predictions().argmax(axis=1)) for stage in stages)
+        return (stage.labels(fitted.classes[0]) for stage in fitted.stages(X, self.n_jobs))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """The accuracy after each round."""

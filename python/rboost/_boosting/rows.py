@@ -10,6 +10,7 @@ from sklearn.model_selection import train_test_split
 from .._core import Objective
 from .._input import Schema, Targets, as_array_or_csr, cross_fitted, recoded, take
 from .._input.weights import scaled
+from .._parameters import is_integer
 from .._types import Array
 
 
@@ -18,7 +19,7 @@ class Rows:
     """Some of the rows of one X. `index` says which (None: all), and X is copied only on demand.
 
     `source` is X as it was given, and `readable` is X as the members read it. `targets`, `weights`
-    and `offsets`, the scores of an initial estimator, have an entry per selected row.
+    and `offsets`, the known part of the scores, have an entry per selected row.
     """
 
     source: Any
@@ -35,6 +36,11 @@ class Rows:
     def y(self) -> Array:
         """Class codes or values."""
         return self.targets.values[:, 0]
+
+    @property
+    def n_scores(self) -> int:
+        n_classes = sum(self.targets.n_classes)
+        return n_classes if n_classes > 2 else 1
 
     @property
     def n_weighted(self) -> int:
@@ -79,10 +85,12 @@ class Rows:
             offsets=None if self.offsets is None else self.offsets[positions],
         )
 
-    def cross_fitted(self, schema: Schema, earlier: Schema | None) -> tuple[Rows, Schema]:
+    def cross_fitted(
+        self, schema: Schema, earlier: Schema | None, overwrite: bool = False
+    ) -> tuple[Rows, Schema]:
         """These rows as trees train on them, and the schema with its learned orders."""
         readable, schema = cross_fitted(
-            self.readable, schema, earlier, self.targets, self.weights, self.index
+            self.readable, schema, earlier, self.targets, self.weights, self.index, overwrite
         )
         return replace(self, readable=readable), schema
 
@@ -102,10 +110,35 @@ class Rows:
         np.random.RandomState(0).shuffle(positions)
         return positions[self._by_class(self.y[positions])]
 
-    def split(self, validation_fraction: float, seed: int) -> tuple[Rows, Rows]:
-        """Training and validation rows, each class in proportion. Every class trains."""
+    def drawn(self, count: int, seed: int) -> Array:
+        """The positions of so many random rows, each class in proportion."""
+        generator = np.random.default_rng(seed)
+        if not self.targets.classes:
+            return generator.choice(len(self), count, replace=False, shuffle=False)
+        sizes = np.bincount(self.y)
+        ends = sizes.cumsum()
+        counts = np.diff((ends * (count / len(self))).round().astype(np.intp), prepend=0)
+        parts = [
+            end - size + generator.choice(size, min(size, wanted), replace=False, shuffle=False)
+            for end, size, wanted in zip(ends, sizes, counts, strict=True)
+        ]
+        return self._by_class(self.y)[np.concatenate(parts)]
+
+    def split(
+        self, validation_fraction: float, seed: int, as_scikit_learn: bool = True
+    ) -> tuple[Rows, Rows]:
+        """Training and validation rows, each class in proportion. Every class trains.
+
+        `as_scikit_learn` picks the rows that it would. The faster way also takes a count.
+        """
+        if as_scikit_learn:
+            chosen = self._validation_rows(float(validation_fraction), seed)
+        else:
+            unit = 1 if is_integer(validation_fraction) else len(self)
+            count = math.ceil(validation_fraction * unit)
+            chosen = self.drawn(count if count < len(self) else 0, seed)
         is_set_aside = np.zeros(len(self), bool)
-        is_set_aside[self._validation_rows(float(validation_fraction), seed)] = True
+        is_set_aside[chosen] = True
         has_weight = np.ones(len(self), bool) if self.weights is None else self.weights > 0
         if self.targets.classes:
             n_training = np.bincount(self.y, has_weight & ~is_set_aside)

@@ -33,6 +33,9 @@ class Stage(NamedTuple):
     def predictions(self) -> Array:
         return self.link.apply(self.scores, self.temperature)
 
+    def labels(self, classes: Array) -> Array:
+        return classes.take(self.predictions().argmax(axis=1))
+
 
 class RunningScores:
     """Follows fixed rows through a model that may grow. `offsets` are added to the base."""

@@ -188,7 +188,8 @@ type Trainer = TreeTrainer | ForeignTrainer
 
 def _is_constrained(estimator: Any) -> bool:
     return any(
-        name.endswith("monotonic_cst") and np.any(signs)
+        name.endswith("monotonic_cst")
+        and np.any(list(signs.values()) if isinstance(signs, dict) else signs)
         for name, signs in estimator.get_params().items()
     )
 

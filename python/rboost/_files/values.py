@@ -70,6 +70,8 @@ _PYTHON = {
     "dict": _mapping(dict),
     "bytes": _by_text(bytes.hex, bytes.fromhex),
     "tuple": _collection(tuple),
+    "set": _collection(set),
+    "frozenset": _collection(frozenset),
     "range": by_attributes(
         lambda start, stop, step: range(start, stop, step), "start", "stop", "step"
     ),

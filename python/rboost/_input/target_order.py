@@ -18,17 +18,19 @@ def cross_fitted(
     targets: Targets,
     weights: Array | None,
     rows: Array | None = None,
+    overwrite: bool = False,
 ) -> tuple[Matrix, Schema]:
     """The matrix that trees train on, and the schema with such columns in their order.
 
     In those columns no row is placed by its own label, so the result also serves out-of-bag
     scores and replayed rounds. A column that `earlier` trees have split keeps its order. `targets`
-    and `weights` are those of the chosen `rows`, or of all.
+    and `weights` are those of the chosen `rows`, or of all. `overwrite` works in the matrix
+    itself, which with such columns is never the user's; its other rows are then `recoded`.
     """
     columns = schema.learned_orders
     if isinstance(matrix, tuple) or not columns:
         return matrix, schema
-    matrix, target = matrix.copy(order="F"), targets.for_engine()
+    matrix, target = matrix if overwrite else matrix.copy(order="F"), targets.for_engine()
     chosen = slice(None) if rows is None else rows
     special = {column.index: column for column in schema.special}
     for column in columns:

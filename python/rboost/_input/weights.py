@@ -11,17 +11,22 @@ from .columns import rounded_floats
 from .targets import Targets
 
 
+def read_numbers(values: Any, name: str) -> Array:
+    """An argument as float64, with NaN for what is missing."""
+    try:
+        given = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+        if given.dtype.kind in "cmM":
+            raise TypeError(f"its type is {given.dtype}")
+        return rounded_floats(given)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise UnusableError(f"{name} must hold real numbers: {error}.") from error
+
+
 def read_weights(weights: Any, count: int, name: str = "sample_weight") -> Array | None:
     """`count` finite float64 weights, none negative and not all zero; None stays None."""
     if weights is None:
         return None
-    try:
-        given = weights if isinstance(weights, np.ma.MaskedArray) else np.asarray(weights)
-        if given.dtype.kind in "cmM":
-            raise TypeError(f"its type is {given.dtype}")
-        floats = rounded_floats(given)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise UnusableError(f"{name} must hold real numbers: {error}.") from error
+    floats = read_numbers(weights, name)
     if floats.ndim == 0:
         floats = np.full(count, floats)
     if floats.shape != (count,):

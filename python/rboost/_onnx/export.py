@@ -66,6 +66,8 @@ def _add_link(graph: Graph, model: Model, scores: str) -> str:
     temperature = model.temperatures[-1] if model.n_rounds else 1.0
     if model.link_kind == "identity":
         return scores
+    if model.link_kind == "log":
+        return graph.step("Exp", scores)
     scores = graph.step("Div", scores, graph.constant(temperature))
     if model.link_kind == "logistic":
         # The softmax of (0, score) keeps tiny probabilities, which onnxruntime's Sigmoid rounds.

@@ -96,9 +96,9 @@ def fitted_member(
 
     `classes` are those of the tree's own leaves; they are not used if `spec` is a regressor's.
     """
+    if features is not None and (signs := spec.signs(schema)) is not None:
+        spec = replace(spec, monotonic_cst=[signs[feature] for feature in features])
     schema = schema.for_member(features)
-    if features is not None and spec.monotonic_cst is not None:
-        spec = replace(spec, monotonic_cst=[spec.monotonic_cst[feature] for feature in features])
     if isinstance(spec.categorical_features, list):
         spec = replace(spec, categorical_features=list(schema.category_columns))
     tree = unfitted_tree(spec, random_state)

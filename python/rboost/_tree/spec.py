@@ -11,7 +11,18 @@ from .._core import Dataset, TreeSettings
 from .._errors import warn_user
 from .._files.fields import GIVEN, TEXT, Record
 from .._input import Matrix, Schema, Targets
-from .._parameters import ARRAY, NONE, Constraint, fraction, integer, is_integer, number, one_of
+from .._input.schema import as_plain
+from .._parameters import (
+    ARRAY,
+    NONE,
+    Constraint,
+    fraction,
+    instance_of,
+    integer,
+    is_integer,
+    number,
+    one_of,
+)
 
 CLASS_CRITERIA = one_of("gini", "entropy", "log_loss")
 VALUE_CRITERIA = one_of("squared_error", "absolute_error", "poisson")
@@ -25,7 +36,7 @@ TREE_CONSTRAINTS: dict[str, Constraint] = {
     "max_leaf_nodes": NONE | integer(2),
     "min_impurity_decrease": number(0.0),
     "ccp_alpha": number(0.0),
-    "monotonic_cst": NONE | ARRAY,
+    "monotonic_cst": NONE | instance_of(dict) | ARRAY,
 }
 
 # No tree is this large, so a greater limit means the same and would overflow the engine's type.
@@ -58,7 +69,7 @@ class TreeSpec:
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
-    monotonic_cst: list[int] | None = None
+    monotonic_cst: list[int] | dict[Any, int] | None = None
     class_weight: Any = None
     categorical_features: Any = "from_dtype"
 
@@ -67,8 +78,10 @@ class TreeSpec:
         """Reads those of the parameters that `estimator` has."""
         given = vars(estimator)
         values = {name: given[name] for name in _FIELDS if name in given} | overrides
-        if values.get("monotonic_cst") is not None:
-            values["monotonic_cst"] = np.asarray(values["monotonic_cst"]).tolist()
+        if isinstance(signs := values.get("monotonic_cst"), dict):
+            values["monotonic_cst"] = {as_plain(label): sign for label, sign in signs.items()}
+        elif signs is not None:
+            values["monotonic_cst"] = np.asarray(signs).tolist()
         if not isinstance(values.get("categorical_features"), str | None):
             values["categorical_features"] = list(values["categorical_features"])
         if values.get("class_weight") is not None:
@@ -111,19 +124,33 @@ class TreeSpec:
         return TreeSettings(
             criterion=criterion,
             random_splits=self.random_splits,
-            max_depth=_limit(self.max_depth),
+            max_depth=count_limit(self.max_depth),
             min_samples_split=max(2, _row_count(self.min_samples_split, n_rows)),
             min_samples_leaf=_row_count(self.min_samples_leaf, n_rows),
             min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
             max_features=min(self.features_per_split(n_features), n_features),
-            max_leaf_nodes=_limit(self.max_leaf_nodes),
+            max_leaf_nodes=count_limit(self.max_leaf_nodes),
             min_impurity_decrease=float(self.min_impurity_decrease),
             ccp_alpha=float(self.ccp_alpha),
-            monotonic=self._monotonic(schema, targets),
+            monotonic=self.monotonic(schema, targets),
         )
 
-    def _monotonic(self, schema: Schema, targets: Targets) -> list[int] | None:
-        signs = self.monotonic_cst
+    def signs(self, schema: Schema) -> list[int] | None:
+        """`monotonic_cst` with an entry per feature."""
+        by_label = self.monotonic_cst
+        if not isinstance(by_label, dict):
+            return by_label
+        if schema.labels is None:
+            raise ValueError(
+                "monotonic_cst is a dict by column name, but X has no column names. Pass a data "
+                "frame, or a list with an entry per feature."
+            )
+        if unknown := sorted(by_label.keys() - set(schema.labels), key=str):
+            raise ValueError(f"monotonic_cst names {unknown[0]!r}, which is not a column of X.")
+        return [by_label.get(label, 0) for label in schema.labels]
+
+    def monotonic(self, schema: Schema, targets: Targets) -> list[int] | None:
+        signs = self.signs(schema)
         if signs is None:
             return None
         if targets.n_outputs > 1:
@@ -165,7 +192,7 @@ TREE_PARAMS = Record(
 _FIELDS = [field.name for field in fields(TreeSpec)]
 
 
-def _limit(count: int | None) -> int | None:
+def count_limit(count: int | None) -> int | None:
     return None if count is None else min(int(count), _LARGEST_COUNT)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn import config_context, get_config
 
 from .._base import TreeModel
+from .._boosting.histogram_base import HistGradientBoosting
 from .._parameters import is_integer
 from .._runtime import draw_seed
 from ._broadcast import Broadcast
@@ -20,7 +21,8 @@ def fit_on_one_worker(run: Run, model: Any, X: Any, y: Any, params: dict[str, An
         if not (getattr(model, "warm_start", False) and model.__sklearn_is_fitted__()):
             sent = with_seed(model, draw_seed(model.random_state))
     broadcast = run.send((sent, X, y, params, get_config()))
-    n_rounds: Any = getattr(model, "n_estimators", None)
+    limit = "max_iter" if isinstance(model, HistGradientBoosting) else "n_estimators"
+    n_rounds: Any = getattr(model, limit, None)
     units, unit = (n_rounds, "round") if is_integer(n_rounds) else (1, "model")
     with run.progress(units, unit) as progress:
         [fitted] = run.one_per_worker(deque([Call(_fit, (broadcast,), units)]), progress)
