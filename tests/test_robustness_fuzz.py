@@ -99,7 +99,22 @@ CHOICES = {
     "n_iter_no_change": [1],
     "cv": [2, "oob"],
 }
+HISTOGRAM_CHOICES = {
+    "min_samples_leaf": [2, 20],
+    "max_features": [1e-9, 0.5],
+    "max_bins": [2, 7],
+    "l1_regularization": [0.5, 1e300],
+    "l2_regularization": [0.5, 1e300],
+    "interaction_cst": ["pairwise", "no_interactions", [[0]]],
+    "early_stopping": [True],
+}
+ROUNDS = {"n_estimators", "max_iter"}
 LOSSES = {
+    "HistGradientBoostingClassifier": ["log_loss"],
+    "HistGradientBoostingRegressor": [
+        *["squared_error", "absolute_error", "huber", "quantile"],
+        *["poisson", "gamma", "tweedie"],
+    ],
     "AdaBoostRegressor": ["linear", "square", "exponential"],
     "GradientBoostingClassifier": ["log_loss", "exponential"],
     "GradientBoostingRegressor": ["squared_error", "absolute_error", "huber", "quantile"],
@@ -108,6 +123,7 @@ LOSSES = {
 GOOD_REASONS = re.compile(
     "bootstrap=|Poisson|monotonic_cst|class_weight|no better than chance|diverged|two classes"
     "|1 class|validation|n_splits|held-out|out.of.bag|Every weight in sample_weight is zero"
+    "|this loss needs y|y is all zero"
 )
 
 
@@ -133,12 +149,18 @@ def estimators(draw, kind, n_features):
     }
     if kind.__name__.startswith("GradientBoosting"):
         choices["criterion"] = ["deprecated"]
+    if kind.__name__.startswith("HistGradientBoosting"):
+        choices |= HISTOGRAM_CHOICES
     tunable = [name for name in choices if name in names]
     chosen = draw(st.sets(st.sampled_from(tunable), max_size=4))
     chosen |= {"criterion", "loss", "algorithm"}.intersection(names)
     parameters = {name: draw(st.sampled_from(choices[name])) for name in sorted(chosen)}
-    if "n_estimators" in names:
-        parameters["n_estimators"] = draw(st.sampled_from([1, 2, 7]))
+    for name in ROUNDS.intersection(names):
+        parameters[name] = draw(st.sampled_from([1, 2, 7]))
+    if "max_iter" in names:
+        parameters.setdefault("min_samples_leaf", 1)
+    if "quantile" in names:
+        parameters["quantile"] = draw(st.sampled_from([0, 0.3, 1]))
     if "random_state" in names:
         parameters["random_state"] = draw(st.integers(0, 3))
     if "estimator" in names and draw(st.booleans()):
@@ -194,6 +216,8 @@ def assert_ships(model, X, answers):
         return
     explained = model.explain(X[:5])
     expected = model.decision_function(X[:5]) if hasattr(model, "decision_function") else answers
+    if explained.unit == "log prediction":
+        expected = model._fitted.last_stage(X[:5], 1).scores.ravel()
     scale = max(np.abs(expected).max(), np.abs(explained.base_values).max())
     total = explained.base_values + explained.values.sum(axis=1)
     assert_allclose(total, expected[:5], atol=1e-9 * max(scale, np.abs(explained.values).max()))
@@ -274,10 +298,11 @@ def test_any_value_of_any_parameter_works_or_is_named(kind):
     tree = rboost.DecisionTreeClassifier if classifies else rboost.DecisionTreeRegressor
     names = inspect.signature(kind).parameters
     small = {"n_estimators": 2, "estimators": [("a", tree())], "final_estimator": tree(), "cv": 2}
+    small |= {"max_iter": 2}
     sound = {name: value for name, value in small.items() if name in names}
     faults = []
     # A huge number of rounds is sound, and merely endless.
-    for name, value in itertools.product(sorted(set(names) - {"n_estimators"}), NONSENSE):
+    for name, value in itertools.product(sorted(set(names) - ROUNDS), NONSENSE):
         model = kind(**{**sound, name: value})
         try:
             with joblib.parallel_config("threading"):

@@ -26,6 +26,10 @@ def gradient(role, **parameters):
     return getattr(rboost, f"GradientBoosting{role}")(n_estimators=ROUNDS, **parameters)
 
 
+def histogram(role, **parameters):
+    return getattr(rboost, f"HistGradientBoosting{role}")(max_iter=ROUNDS, **parameters)
+
+
 # name: (estimator, target)
 CASES = {
     "tree": (rboost.DecisionTreeClassifier(), "classes"),
@@ -51,6 +55,15 @@ CASES = {
     },
     "subsample": (gradient("Regressor", subsample=0.7), "value"),
     "early stopping": (gradient("Classifier", n_iter_no_change=ROUNDS), "binary"),
+    **{
+        f"histogram, {target}": (histogram("Classifier"), target)
+        for target in ("binary", "classes")
+    },
+    **{
+        f"histogram, {loss}": (histogram("Regressor", loss=loss), "count")
+        for loss in ("squared_error", "absolute_error", "huber", "tweedie")
+    },
+    "histogram, sampled": (histogram("Regressor", subsample=0.7, max_features=0.5), "value"),
 }
 ATTRIBUTES = ["feature_importances_", "estimator_weights_", "train_score_", "validation_loss_"]
 
