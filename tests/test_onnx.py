@@ -195,11 +195,13 @@ def test_no_root_has_two_children_of_one_number(kind):
 
 
 def with_large_sets(levels, n_classes):
-    """A stump whose set of categories is written once per class."""
+    """A stump whose set of categories is written once per class. Release 0.1.0 grew such sets."""
     codes = np.arange(len(levels) * 20) % len(levels)
     y = np.where(codes % 2, 0, np.random.default_rng(0).integers(1, n_classes, len(codes)))
     X = pd.DataFrame({"shop": pd.Categorical(np.asarray(levels)[codes])})
-    return rboost.DecisionTreeClassifier(max_depth=1, random_state=0).fit(X, y)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("rboost._input.categories.FEW_LEVELS", len(levels))
+        return rboost.DecisionTreeClassifier(max_depth=1, random_state=0).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -139,13 +139,17 @@ def test_a_split_by_category_is_the_best_of_all_subsets(criterion, n_rows):
 
 @pytest.mark.parametrize("criterion", CRITERIA)
 @pytest.mark.parametrize("splitter", ["best", "random"])
-def test_thousands_of_categories_are_told_apart(criterion, splitter):
+@pytest.mark.parametrize("as_sets", [False, True])
+def test_thousands_of_categories_are_told_apart(criterion, splitter, as_sets, monkeypatch):
+    if as_sets:
+        monkeypatch.setattr("rboost._input.categories.FEW_LEVELS", 3000)
     rng = np.random.default_rng(0)
     codes = rng.permutation(np.arange(3000).repeat(3))
     X, y = pd.DataFrame({"shop": [f"s{code}" for code in codes]}), rng.integers(1, 5, 3000)[codes]
     tree = make_tree(criterion, splitter=splitter).fit(X, y)
     assert_allclose(tree.predict(X), y)
-    assert splitter == "random" or tree.get_n_leaves() == 4
+    # In a learned order, a category that lies in one fold trains as missing, in a leaf of its own.
+    assert splitter == "random" or tree.get_n_leaves() in ([4] if as_sets else [4, 5, 6])
 
 
 def test_left_categories_names_the_rows_that_go_left():

@@ -45,7 +45,8 @@ def each(models):
         np.arange(1, 5) * 1e-9,
         1.8e9 + np.arange(4) * 10,
         np.arange(4) * 5e-324,
-        1 + np.arange(4) * np.finfo(float).eps,
+        1 + np.arange(4) * 2.0**-45,
+        2.0**40 * (1 + np.arange(4) * np.finfo(float).eps),
         np.array([-1.79e308, -1.7e308, 1.7e308, 1.79e308]),
         np.array([1.5e308, 1.6e308, 1.7e308, 1.79e308]),
         np.float32(1) + np.arange(4, dtype=np.float32) * np.finfo(np.float32).eps,
@@ -65,15 +66,21 @@ def test_integers_that_would_merge_are_refused(model):
         clone(model).fit(2**60 + np.arange(4)[:, None], [0, 0, 1, 1])
 
 
+def test_a_rounding_error_is_no_difference():
+    assert make_tree("gini").fit([[1.0], [np.nextafter(1.0, 2)]], [0, 1]).get_n_leaves() == 1
+
+
 def test_negative_zero_is_zero():
     assert make_tree("gini").fit([[-0.0], [0.0]], [0, 1]).get_n_leaves() == 1
 
 
-@pytest.mark.parametrize("x", [[0.1, 0.2], [1 / 3, 2 / 3], [1.0, np.nextafter(1.0, 2)]])
+@pytest.mark.parametrize(
+    "x", [[0.1, 0.2], [1 / 3, 2 / 3], [2.0**40, np.nextafter(2.0**40, np.inf)]]
+)
 def test_a_row_on_the_threshold_goes_left(x):
     tree = make_tree("gini").fit(np.array(x)[:, None], [0, 1])
     threshold = tree.tree_.threshold[0]
-    assert_array_equal(tree.predict([[threshold], [np.nextafter(threshold, 9)]]), [0, 1])
+    assert_array_equal(tree.predict([[threshold], [np.nextafter(threshold, np.inf)]]), [0, 1])
 
 
 @each([*REGRESSORS, make_tree("absolute_error")])

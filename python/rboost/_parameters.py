@@ -4,7 +4,7 @@ import functools
 import inspect
 import math
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -36,15 +36,15 @@ class Constraint:
 
 
 @functools.lru_cache
-def parameter_names(kind: type) -> Mapping[str, inspect.Parameter]:
-    """The parameters of a class's constructor, by name."""
-    return inspect.signature(kind).parameters
+def parameter_names(kind: type) -> tuple[str, ...]:
+    """Those of a class's constructor."""
+    return tuple(inspect.signature(kind).parameters)
 
 
 def parameter_defaults(kind: type) -> dict[str, Any]:
-    """The defaults of those parameters that have one."""
-    parameters = parameter_names(kind).items()
-    return {name: it.default for name, it in parameters if it.default is not it.empty}
+    """The defaults of a class's constructor, by the names of the parameters that have one."""
+    parameters = inspect.signature(kind).parameters.items()
+    return {name: entry.default for name, entry in parameters if entry.default is not entry.empty}
 
 
 def is_integer(value: object) -> bool:
