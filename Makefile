@@ -15,7 +15,7 @@ test: .venv/.built .venv/.extra-test
 lint: .venv/.built .venv/.extra-test .venv/.extra-lint
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/fuzz_targets/*.rs
-	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --all-targets --features python -- -D warnings
+	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --all-targets --all-features -- -D warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -28,7 +28,7 @@ bench-quick: .venv/.built .venv/.extra-bench
 	$(BIN)/python -m benches --quick $(ARGS)
 
 bench-kernels:
-	cargo bench --locked
+	cargo bench --locked --features bench
 
 # Needs `cargo install --locked cargo-fuzz`.
 fuzz:

@@ -211,7 +211,7 @@ class Model:
     def member(self, index: int, features: Sequence[int] | None = None) -> Model:
         """One tree, unweighted, as a model of its own; `features` fits it to `x[:, features]`.
 
-        Its leaves hold class shares if it was fitted to classes, else the values that it adds.
+        Its leaves hold class proportions if it was fitted to classes, else the values it adds.
         """
     @staticmethod
     def concatenate(models: Sequence[Model]) -> Model: ...

@@ -168,8 +168,11 @@ fn splits_are_best_where_a_scan_flushes() {
 
 #[test]
 fn splits_are_best_after_the_fixed_bins_run_out_of_marks() {
-    for max_leaf_nodes in [None, Some(600)] {
+    for max_leaf_nodes in [None, Some(900)] {
         let mut case = Case::new(6000, 4, Criterion::SquaredError, false);
+        // Noise makes lopsided splits, and so more large nodes.
+        let mut random = Random::new(6);
+        case.y.iter_mut().for_each(|y| *y += 4.0 * random.unit());
         case.settings.max_leaf_nodes = max_leaf_nodes;
         case.settings.split.tuning = Tuning { fixed_bin_rows: 2, ..Tuning::default() };
         let tree = case.grow_and_check(true);

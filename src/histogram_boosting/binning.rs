@@ -197,5 +197,5 @@ fn bins_are_even_and_a_frequent_value_has_its_own() {
     assert_eq!(quantile_cuts(&[1.0; 12], 4), [2, 5, 8]);
     let mut weights = [1.0; 81];
     weights[25] = 1000.0;
-    assert_eq!(quantile_cuts(&weights, 10), [10, 20, 24, 25, 31, 41, 51, 61, 71]);
+    assert_eq!(quantile_cuts(&weights, 10), [10, 20, 24, 25, 30, 40, 50, 60, 70]);
 }

@@ -153,7 +153,7 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
         let task = TreeTask { source, settings: &settings, limits, is_drawn: &is_drawn, seed: 0 };
         let mut ends = vec![0; 1500];
         let shape = Grower::new(&case.layout, 1500).unwrap().grow(&task, &mut ends).unwrap();
-        assert_eq!(shape.splits.len(), 11);
+        assert!(shape.splits.len() >= 8);
 
         let solve = |rows: &[u32], [low, high]: [f64; 2]| {
             let [g, h, count] =
@@ -168,8 +168,7 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
                 left.0.min(right.0) >= 20.0 && (right.1 - left.1) * f64::from(sign) >= 0.0;
             if is_allowed { left.2 + right.2 - whole.2 } else { 0.0 }
         };
-        let mut nodes = vec![((0..1500).collect::<Vec<u32>>(), [f64::MIN, f64::MAX])];
-        for (number, split) in &shape.splits {
+        let best_gain = |nodes: &[(Vec<u32>, [f64; 2])]| {
             let mut best = 0.0;
             for (node, feature) in
                 nodes.iter().flat_map(|node| (0..18).map(move |feature| (node, feature)))
@@ -184,6 +183,11 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
                     best = gain(node, &goes_left).max(best);
                 }
             }
+            best
+        };
+        let mut nodes = vec![((0..1500).collect::<Vec<u32>>(), [f64::MIN, f64::MAX])];
+        for (number, split) in &shape.splits {
+            let best = best_gain(&nodes);
             let goes_left = |row| split.left.contains(case.bin(row, split.feature));
             let (rows, bounds) = std::mem::take(&mut nodes[*number]);
             assert!(gain(&(rows.clone(), bounds), &goes_left) >= best * (1.0 - 1e-9));
@@ -193,6 +197,7 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
                 if sign < 0 { [[middle, bounds[1]], [bounds[0], middle]] } else { [bounds; 2] };
             nodes.extend([(left, parts[0]), (right, parts[1])]);
         }
+        assert!(shape.splits.len() == 11 || best_gain(&nodes) < 1e-9);
         for (number, (rows, _)) in nodes.iter().enumerate() {
             assert!(rows.iter().all(|&row| ends[row as usize] as usize == number));
         }
