@@ -15,6 +15,7 @@ from benches.environment import describe_environment
 from benches.report import Report
 
 SUITES = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+LIBRARIES = [name for name in CONTESTANTS if "," not in name]
 QUICK_SUITES = ["forest", "adaboost"]
 
 
@@ -27,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
     add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}; default: all")
     add("--quick", action="store_true", help=f"fastest peers only; {', '.join(QUICK_SUITES)}")
     add("--exhaustive", action="store_true", help="sweep every interface over every shape")
-    add("--only", nargs="+", default=[], metavar="NAME", help=f"of {', '.join(CONTESTANTS)}")
+    add("--only", nargs="+", default=[], metavar="NAME", help=f"of {', '.join(LIBRARIES)}")
     add("--without", nargs="+", default=[], metavar="NAME", help="leave these contestants out")
     add("-w", "--workloads", nargs="+", default=[], metavar="NAME", help="as the tables name them")
     add("-k", "--match", default="", metavar="REGEX", help="keep rows whose 'title: label' matches")

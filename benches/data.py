@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn.metrics import brier_score_loss, mean_squared_error
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,13 @@ class Data:
         """The same with only the first training rows."""
         weights = None if self.weights is None else self.weights[:n_rows]
         return replace(self, X=self.X[:n_rows], y=self.y[:n_rows], weights=weights)
+
+    def test_loss(self, model: Any) -> float:
+        """The mean squared error, or the Brier score summed over the classes."""
+        if not self.n_classes:
+            return float(mean_squared_error(self.y_test, model.predict(self.X_test)))
+        proba, labels = model.predict_proba(self.X_test), range(self.n_classes)
+        return float(brier_score_loss(self.y_test, proba, labels=labels, scale_by_half=False))
 
 
 def coded_target(target: pd.Series, *, classes: bool) -> NDArray[Any]:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import fmean
 
 # Quick calls are repeated for this long, and the best time counts.
 REPEAT_SECONDS = 0.15
@@ -37,6 +38,11 @@ class Measurement:
     def failed(self) -> bool:
         """Whether the contestant tried and did not finish."""
         return self.remark in ("failed", "timed out")
+
+    @property
+    def loss(self) -> float | None:
+        """The mean of the scores, where they are losses."""
+        return fmean(self.scores) if self.scores else None
 
     def scaled_to(self, size: int) -> Measurement:
         """The estimate for `size` trees or rounds; scores and memory do not carry over."""

@@ -8,7 +8,7 @@ from typing import Literal
 from benches.measurement import Measurement
 from benches.report import Verdict, format_ratio
 
-_QUANTITIES = {"seconds": "time", "memory": "memory", "file_size": "file size"}
+_QUANTITIES = {"seconds": "time", "memory": "memory", "file_size": "file size", "loss": "loss"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Target:
     each: float | None = None
     mean: float | None = None
     against: tuple[str, ...] = ()
-    quantity: Literal["seconds", "memory", "file_size"] = "seconds"
+    quantity: Literal["seconds", "memory", "file_size", "loss"] = "seconds"
     ceiling: bool = False
     where: Callable[[Result], bool] = lambda result: True
     scope: str = ""

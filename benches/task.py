@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 type Kind = Literal[
     "DecisionTree", "RandomForest", "ExtraTrees", "Bagging", "AdaBoost", "GradientBoosting",
-    "Voting", "Stacking", "GridSearch",
+    "HistGradientBoosting", "Voting", "Stacking", "GridSearch",
 ]  # fmt: skip
 
 
@@ -40,4 +40,4 @@ class Task:
     @property
     def boosted(self) -> bool:
         """Whether the trees are grown one after another."""
-        return self.kind in ("AdaBoost", "GradientBoosting")
+        return self.kind in ("AdaBoost", "GradientBoosting", "HistGradientBoosting")

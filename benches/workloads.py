@@ -102,6 +102,12 @@ WORKLOADS: dict[str, Callable[[], Data]] = {
     "iris": _iris,
     "tfidf-100k": partial(sparse_text, 100_000, 100_000),
     "million-rows": partial(tabular, 1_000_000, 10),
+    "tfidf-50k": partial(sparse_text, 50_000, 30_000),
+    "20k-x-20": partial(tabular, 20_000, 20),
+    "20k-x-1000": partial(tabular, 20_000, 1_000),
+    "200k-x-28": partial(tabular, 200_000, 28),
+    "1m-x-28": partial(tabular, 1_000_000, 28),
+    "5m-x-10": partial(tabular, 5_000_000, 10),
     **SHAPES,
 }
 

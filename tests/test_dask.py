@@ -112,6 +112,7 @@ FOREIGN_BAGS = [
 BOOSTERS = [
     rboost.AdaBoostClassifier(n_estimators=8),
     rboost.GradientBoostingRegressor(n_estimators=8, subsample=0.5, n_iter_no_change=3),
+    rboost.HistGradientBoostingRegressor(max_iter=8, subsample=0.5, early_stopping=True),
 ]
 
 

@@ -67,6 +67,7 @@ def assert_adds_up(model, X, atol=1e-10):
     values, base_values = explained(model, X)
     boosted = hasattr(model, "decision_function")
     output = model.decision_function(X) if boosted else outputs(model, X)
+    output = np.log(output) if getattr(model, "loss", None) == "poisson" else output
     assert_allclose(base_values + values.sum(axis=1), output.reshape(len(values), -1), 0, atol)
 
 

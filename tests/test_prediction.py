@@ -52,7 +52,7 @@ def walk_booster(model, X):
         return np.quantile(leaves, 0.5, axis=0, weights=weights, method="inverted_cdf")
     scores = engine.base + leaves.sum(axis=0)
     if not is_classifier(model):
-        return scores
+        return np.exp(scores) if getattr(model, "loss", None) == "poisson" else scores
     if scores.shape[1] == 1:
         scores = np.column_stack([np.zeros(len(X)), scores])
     shares = softmax(scores / engine.temperatures[-1], axis=1)

@@ -19,7 +19,7 @@ from scipy import sparse
 from tree_oracle import make_problem, outputs
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on address space")
-BOOSTERS = ["AdaBoostClassifier", "GradientBoostingClassifier"]
+BOOSTERS = ["AdaBoostClassifier", "GradientBoostingClassifier", "HistGradientBoostingClassifier"]
 ENSEMBLES = ["RandomForestClassifier", "BaggingClassifier", *BOOSTERS]
 SMALL_X, SMALL_Y = np.arange(8.0).reshape(4, 2), [0, 0, 1, 1]
 
@@ -31,6 +31,11 @@ def cap_memory(extra_bytes):
     RandomForestClassifier(8, n_jobs=2).fit(*make_problem("gini", 5000)[:2])
     cap = psutil.Process().memory_info().vms + extra_bytes
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+
+
+def with_rounds(name, count, **parameters):
+    limit = "max_iter" if name.startswith("Hist") else "n_estimators"
+    return getattr(rboost, name)(**{limit: count}, **parameters)
 
 
 def zeros(*shape):
@@ -133,7 +138,7 @@ def test_a_sparse_matrix_is_never_made_dense():
 
 def fit_a_thousand_times(name):
     X, y, weights = make_problem("gini", 500)
-    model = getattr(rboost, name)(n_estimators=2, n_jobs=2)
+    model = with_rounds(name, 2, n_jobs=2)
 
     def resident_after(n_fits):
         for _ in range(n_fits):
@@ -174,7 +179,7 @@ def meanwhile(action):
 def overwrite_the_input(name, is_sparse):
     X, y, weights = make_problem("gini", 3000)
     X = sparse.csr_array(X) if is_sparse else X
-    rng, model = np.random.default_rng(0), getattr(rboost, name)(n_estimators=2, n_jobs=2)
+    rng, model = np.random.default_rng(0), with_rounds(name, 2, n_jobs=2)
     model.fit(X, y, weights)
 
     def scribble():
@@ -207,7 +212,7 @@ def test_another_thread_may_overwrite_the_input(name, is_sparse):
 
 def refit_during_predictions(name):
     X, y, _ = make_problem("gini", 1000)
-    model = getattr(rboost, name)(n_estimators=3, random_state=0)
+    model = with_rounds(name, 3, random_state=0)
     labelings = [y, np.where(y > 0, 7, 8)]
     allowed = [(outputs(model.fit(X, own), X), model.predict(X)) for own in labelings]
     with meanwhile(lambda: [model.fit(X, own) for own in labelings]):

@@ -31,6 +31,9 @@ BOOSTERS = [
         rboost.GradientBoostingClassifier,
         rboost.GradientBoostingRegressor,
     )
+] + [
+    rboost.HistGradientBoostingClassifier(max_iter=4, random_state=0),
+    rboost.HistGradientBoostingRegressor(max_iter=4, random_state=0),
 ]
 MODELS = [
     TREE,

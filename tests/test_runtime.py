@@ -110,6 +110,21 @@ def test_ctrl_c_stops_a_fit_within_a_tree_and_keeps_the_earlier_one(model, n_job
     run_isolated(interrupt_a_fit, model, n_jobs)
 
 
+def interrupt_a_histogram_fit(n_jobs, early_stopping):
+    X, y = chain(200_000)
+    model = rboost.HistGradientBoostingClassifier(max_iter=2, n_jobs=n_jobs)
+    before = model.fit(X, y + 5).predict_proba(X)
+    model.set_params(max_iter=10**6, n_iter_no_change=10**6, early_stopping=early_stopping)
+    press_ctrl_c_during(model.fit, X, y)
+    assert_array_equal(model.classes_, [5, 6])
+    assert_array_equal(model.predict_proba(X), before)
+
+
+@pytest.mark.parametrize(("n_jobs", "early_stopping"), [(1, True), (2, False)])
+def test_ctrl_c_stops_a_histogram_fit_and_keeps_the_earlier_one(n_jobs, early_stopping):
+    run_isolated(interrupt_a_histogram_fit, n_jobs, early_stopping)
+
+
 def interrupt_a_prediction(n_jobs):
     X, y = chain(2000)
     forest = RandomForestClassifier(20, bootstrap=False, n_jobs=n_jobs).fit(X, y)

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.metrics import brier_score_loss, mean_squared_error
 
 from benches.accuracy.columns import text_columns, with_columns
 from benches.data import Data
@@ -18,6 +17,7 @@ FAMILIES = {
     "rboost, extra trees": "ExtraTrees",
     "rboost, AdaBoost": "AdaBoost",
     "rboost, gradient boosting": "GradientBoosting",
+    "rboost, histogram boosting": "HistGradientBoosting",
 }
 PEERS = ("constant", "lightgbm", "catboost")
 
@@ -33,7 +33,7 @@ def evaluate(name: str, data: Data, threads: int, n_seeds: int) -> Measurement:
     for seed in range(n_seeds):
         model = _default_model(name, data, threads, seed)
         times.append(measure(partial(model.fit, data.X, data.y)).seconds or 0)
-        losses.append(_loss(model, data))
+        losses.append(data.test_loss(model))
     return Measurement(min(times), scores=tuple(losses))
 
 
@@ -68,10 +68,3 @@ def _default_model(name: str, data: Data, threads: int, seed: int) -> Any:
     import rboost
 
     return getattr(rboost, FAMILIES[name] + role)(n_jobs=threads, random_state=seed)
-
-
-def _loss(model: Any, data: Data) -> float:
-    if not data.n_classes:
-        return float(mean_squared_error(data.y_test, model.predict(data.X_test)))
-    shares, labels = model.predict_proba(data.X_test), range(data.n_classes)
-    return float(brier_score_loss(data.y_test, shares, labels=labels, scale_by_half=False))

@@ -4,6 +4,12 @@ from benches.contestants.base import Contestant
 from benches.contestants.boosters import CatBoost, LightGBM, OpenCV, XGBoost
 from benches.contestants.estimators import Intelex, Rboost, ScikitLearn
 from benches.contestants.forests import Biosphere, Ranger, Yggdrasil
+from benches.contestants.histogram import (
+    LightGBMHistogram,
+    RboostHistogram,
+    ScikitLearnHistogram,
+    XGBoostHistogram,
+)
 from benches.contestants.runtimes import Daal, OnnxRuntime, Shap, Treelite
 
 CONTESTANTS: dict[str, type[Contestant]] = {
@@ -21,4 +27,8 @@ CONTESTANTS: dict[str, type[Contestant]] = {
     "onnxruntime": OnnxRuntime,
     "treelite": Treelite,
     "shap": Shap,
+    "rboost, histogram": RboostHistogram,
+    "sklearn, histogram": ScikitLearnHistogram,
+    "lightgbm, histogram": LightGBMHistogram,
+    "xgboost, histogram": XGBoostHistogram,
 }
