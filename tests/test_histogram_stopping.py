@@ -143,3 +143,15 @@ def test_a_warm_start_refuses_what_it_cannot_do(change, message):
     model = Regressor(max_iter=3, warm_start=True).fit(X, VALUE)
     with pytest.raises(ValueError, match=message):
         model.set_params(**change).fit(X, VALUE)
+
+
+def test_a_warm_start_takes_as_many_new_categories_as_there_are_bins():
+    def fit(n_levels):
+        codes = np.arange(1500) % n_levels
+        return model.fit(pd.DataFrame({"shop": pd.Categorical(codes)}), codes % 2)
+
+    model = Regressor(max_iter=2, warm_start=True)
+    fit(2).set_params(max_iter=4)
+    assert fit(254).n_iter_ == 4
+    with pytest.raises(ValueError, match="'shop' had few categories"):
+        fit(255)

@@ -17,6 +17,8 @@ from .stages import Stage
 
 # The progress bar learns the validation loss only between calls of the engine.
 _ROUNDS_PER_REPORT = 10
+# In a column that is split into sets, each category has a bin.
+_MOST_CATEGORIES = 254
 
 
 class HistogramTrainer:
@@ -32,6 +34,13 @@ class HistogramTrainer:
         earlier: Model | None,
         n_threads: int,
     ) -> None:
+        for index in schema.categorical:
+            if (count := len(schema.category_columns[index].categories)) > _MOST_CATEGORIES:
+                raise ValueError(
+                    f"Column {schema.shown_names()[index]!r} had few categories in the first fit. "
+                    f"A warm start can raise them to {_MOST_CATEGORIES}, but not to {count}; fit "
+                    "with warm_start=False."
+                )
         base = loss.base(training) if earlier is None else earlier.base
 
         def examples(rows: Rows) -> Any:
