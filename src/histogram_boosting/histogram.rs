@@ -26,6 +26,7 @@ pub struct Sums {
 impl std::ops::Sub for Sums {
     type Output = Self;
 
+    #[inline(always)]
     fn sub(self, other: Self) -> Self {
         Self {
             gradient: self.gradient - other.gradient,
@@ -72,13 +73,21 @@ impl TileHistograms {
 
     /// Combines the sums of each active feature with those of `other`.
     #[inline(always)]
-    pub fn combine(&mut self, tile: &Tile, other: &Self, combine: impl Fn(i64, i64) -> i64) {
+    pub fn combine<S: Simd>(
+        &mut self,
+        simd: S,
+        tile: &Tile,
+        other: &Self,
+        combine: impl Fn(i64x8<S>, i64x8<S>) -> i64x8<S>,
+    ) {
         for &member in &self.active {
             let blocks = tile.blocks(member.into());
-            let others: &[[i64; 16]] = bytemuck::cast_slice(&other.blocks[blocks.clone()]);
-            let sums: &mut [[i64; 16]] = bytemuck::cast_slice_mut(&mut self.blocks[blocks]);
-            for (sums, others) in sums.iter_mut().zip(others) {
-                *sums = std::array::from_fn(|lane| combine(sums[lane], others[lane]));
+            let others: &[[i64; 8]] = bytemuck::cast_slice(&other.blocks[blocks.clone()]);
+            for (sums, others) in
+                bytemuck::cast_slice_mut(&mut self.blocks[blocks]).iter_mut().zip(others)
+            {
+                combine(i64x8::load_array_ref(simd, sums), i64x8::load_array_ref(simd, others))
+                    .store_array(sums);
             }
         }
     }
@@ -144,10 +153,18 @@ impl HistogramBuilder {
         out: &mut [TileHistograms],
         is_first: bool,
     ) {
-        let pairs = scratch(&mut self.pairs, self.rows.len());
-        gather::gather(pairs, &self.rows, source.pairs, 1, |pair| pair);
-        self.cells.resize(self.rows.len(), 0);
-        source.quantization.pack(&self.rows, pairs, &mut self.cells, &mut self.outliers);
+        let (len, padded) = (self.rows.len(), self.rows.len().next_multiple_of(8));
+        let pairs = scratch(&mut self.pairs, padded);
+        gather::gather(&mut pairs[..len], &self.rows, source.pairs, 1, |pair| pair);
+        pairs[len..].fill([0.0; 2]);
+        self.rows.resize(padded, 0);
+        source.quantization.pack(
+            &self.rows,
+            pairs,
+            scratch(&mut self.cells, padded),
+            &mut self.outliers,
+        );
+        self.rows.truncate(len);
         for digit in 0.. {
             for (tile, out) in
                 tiles.clone().zip(&mut *out).filter(|(_, out)| !out.active.is_empty())
@@ -160,7 +177,6 @@ impl HistogramBuilder {
                 self.cells[at] = outlier.take_digit();
             }
             self.rows.truncate(self.outliers.len());
-            self.cells.truncate(self.outliers.len());
             if self.rows.is_empty() {
                 break;
             }
@@ -170,7 +186,7 @@ impl HistogramBuilder {
     fn add_tile(&mut self, source: &Source, number: usize, out: &mut TileHistograms, flush: Flush) {
         let Source { layout, matrix, quantization, .. } = source;
         let tile = &layout.tiles[number];
-        let (rows, cells) = (&self.rows[..], &self.cells[..]);
+        let (rows, cells) = (&self.rows[..], &self.cells[..self.rows.len()]);
         let packed = self.packed.first((8 * tile.n_blocks()).max(256 * MOST_DENSE));
         if tile.is_sparse {
             let n_entries = add_sparse(packed, &matrix.lists[number], rows, cells);
@@ -232,8 +248,9 @@ fn add_dense<const WIDTH: usize>(
     let packed = &mut packed[..WIDTH];
     let mut add = always_inline!(|row: u32, cell: i64| {
         let bins = &bins[row as usize * stride..][..WIDTH];
-        for (sums, &bin) in packed.iter_mut().zip(bins) {
-            sums[usize::from(bin)] = sums[usize::from(bin)].wrapping_add(cell);
+        for feature in 0..WIDTH {
+            let sum = &mut packed[feature][usize::from(bins[feature])];
+            *sum = sum.wrapping_add(cell);
         }
     });
     let later =
@@ -280,7 +297,8 @@ impl Flush {
         let shift = self.digit * DIGIT_BITS;
         let mut before = i64x8::splat(simd, 0);
         for (packed, out) in packed.iter_mut().zip(out) {
-            let mut sums = i64x8::load_array(simd, std::mem::take(packed));
+            let mut sums = i64x8::load_array_ref(simd, packed);
+            *packed = [0; 8];
             sums += sums.shift_elements_right::<1>(0);
             sums += sums.shift_elements_right::<2>(0);
             sums += sums.shift_elements_right::<4>(0);

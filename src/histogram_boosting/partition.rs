@@ -2,6 +2,7 @@
 
 use super::binned::{BinnedMatrix, Column, Layout};
 use crate::runtime::buffers::scratch;
+use fearless_simd::{mask32x16, prelude::*, u32x16};
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -14,6 +15,7 @@ impl BinSet {
         }))
     }
 
+    #[inline(always)]
     pub fn with(mut self, bin: usize, is_member: bool) -> Self {
         self.0[bin / 64] =
             self.0[bin / 64] & !(1 << (bin % 64)) | u64::from(is_member) << (bin % 64);
@@ -140,12 +142,25 @@ fn stable_partition(
     first: usize,
     goes_left: &[bool; 256],
 ) -> usize {
-    let (spare, mut n_left) = (&mut spare[..rows.len()], 0);
-    for at in 0..rows.len() {
+    let is_left = always_inline!(|row: u32| goes_left[usize::from(bins[row as usize - first])]);
+    let whole = rows.len() / 16 * 16;
+    let mut n_left = 0;
+    vectorized!(|simd| {
+        for at in (0..whole).step_by(16) {
+            let block = &rows[at..at + 16];
+            let bits = (0..16).rfold(0, |bits, lane| 2 * bits + u64::from(is_left(block[lane])));
+            let (block, mask) =
+                (u32x16::from_slice(simd, block), mask32x16::from_bitmask(simd, bits));
+            block.compress(mask).store_slice(&mut rows[n_left..n_left + 16]);
+            block.compress(!mask).store_slice(&mut spare[at - n_left..][..16]);
+            n_left += bits.count_ones() as usize;
+        }
+    });
+    for at in whole..rows.len() {
         let row = rows[at];
         rows[n_left] = row;
         spare[at - n_left] = row;
-        n_left += usize::from(goes_left[usize::from(bins[row as usize - first])]);
+        n_left += usize::from(is_left(row));
     }
     let right = &mut rows[n_left..];
     right.copy_from_slice(&spare[..right.len()]);

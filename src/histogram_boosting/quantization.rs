@@ -6,6 +6,7 @@
 //! precision from the others.
 
 use crate::runtime::{derive_seed, math, parallel};
+use fearless_simd::{f32x16, i64x8, prelude::*, u32x8, u32x16};
 
 /// A row's weighted gradient and hessian.
 pub type GradientPair = [f32; 2];
@@ -69,7 +70,8 @@ impl Quantization {
         Some(Self { scales: [scale(0)?, scale(1)?], count_bits, seed: derive_seed(seed, 1) as u32 })
     }
 
-    /// Writes the rows' cells. Those of the `outliers` hold only their lowest digits.
+    /// Writes the rows' cells. Those of the `outliers` hold only their lowest digits. The lists
+    /// are padded to a multiple of eight.
     pub fn pack(
         &self,
         rows: &[u32],
@@ -78,30 +80,33 @@ impl Quantization {
         outliers: &mut Vec<Outlier>,
     ) {
         const ROUNDER: f32 = (3 << 22) as f32;
-        let [gradient_scale, hessian_scale] = self.scales;
-        let fits = always_inline!(|[gradient, hessian]: GradientPair| {
-            ((gradient * gradient_scale).abs() <= (1 << ROW_BITS[0]) as f32)
-                & (hessian * hessian_scale <= (1 << ROW_BITS[1]) as f32)
-        });
-        let round = always_inline!(|value: f32, noise: u32| {
-            let noise = (noise as i32 as f32 + 0.5) / 65536.0 - 0.5;
-            i64::from(((value + noise) + ROUNDER).to_bits().wrapping_sub(ROUNDER.to_bits()) as i32)
-        });
-        let all_fit = vectorized!(|_| {
-            let mut all_fit = true;
-            for ((cell, &pair), &row) in cells.iter_mut().zip(pairs).zip(rows) {
-                let mixed = (row ^ self.seed).wrapping_mul(0x9E37_79B1);
-                let noise = (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B);
-                let gradient = round(pair[0] * gradient_scale, noise >> 16);
-                let hessian = round(pair[1] * hessian_scale, (noise ^ noise >> 16) & 0xffff);
-                *cell = cell_of([gradient, hessian]).wrapping_add(1);
-                all_fit &= fits(pair);
+        let limits = ROW_BITS.map(|bits| (1 << bits) as f32);
+        let seeds = [self.seed, !self.seed.rotate_left(16)];
+        let all_fit = vectorized!(|simd| {
+            // Lanes take turns: a row's gradient, then its hessian.
+            let scales = f32x16::from_fn(simd, |lane| self.scales[lane % 2]);
+            let seeds = u32x16::from_fn(simd, |lane| seeds[lane % 2]);
+            let mut largest = f32x16::splat(simd, 0.0);
+            let blocks = rows.as_chunks::<8>().0.iter().zip(pairs.as_flattened().as_chunks().0);
+            for ((rows, pairs), cells) in blocks.zip(cells.as_chunks_mut().0) {
+                let rows = u32x8::load_array_ref(simd, rows);
+                let mixed = (rows.combine(rows).zip_low(rows.combine(rows)) ^ seeds) * 0x9E37_79B1;
+                let bits = ((mixed ^ mixed >> 15) * 0x85EB_CA6B) >> 9 | 1f32.to_bits();
+                let noise = bits.bitcast::<f32x16<_>>() - 1.5;
+                let scaled = f32x16::load_array_ref(simd, pairs) * scales;
+                largest = largest.max(scaled.abs());
+                let whole = ((scaled + noise) + ROUNDER).bitcast::<u32x16<_>>() - ROUNDER.to_bits();
+                let whole: i64x8<_> = whole.bitcast();
+                ((whole << GRADIENT_SHIFT) + (whole >> 32 << HESSIAN_SHIFT) + 1).store_array(cells);
             }
-            all_fit
+            largest.simd_le(f32x16::from_fn(simd, |lane| limits[lane % 2])).all_true()
         });
         outliers.clear();
         if !all_fit {
-            for (at, &pair) in pairs.iter().enumerate().filter(|(_, pair)| !fits(**pair)) {
+            let is_outlier = |pair: &GradientPair| {
+                (0..2).any(|lane| pair[lane].abs() * self.scales[lane] > limits[lane])
+            };
+            for (at, &pair) in pairs.iter().enumerate().filter(|(_, pair)| is_outlier(pair)) {
                 let whole =
                     |lane: usize| math::round(f64::from(pair[lane]) * f64::from(self.scales[lane]));
                 cells[at] =

@@ -223,12 +223,22 @@ impl Searcher {
             let lists = shards.iter().map(|shard| shard.drawn.rows(build.node));
             return self.builder.build(&task.source, lists, tiles, out);
         }
-        vectorized!(|_| {
+        vectorized!(|simd| {
             for (number, out) in tiles.zip(out) {
                 let tile = &task.source.layout.tiles[number];
-                out.combine(tile, &shards[0].histograms[number], |_, first| first);
+                out.combine(
+                    simd,
+                    tile,
+                    &shards[0].histograms[number],
+                    always_inline!(|_, first| first),
+                );
                 for shard in &shards[1..] {
-                    out.combine(tile, &shard.histograms[number], |sum, part| sum + part);
+                    out.combine(
+                        simd,
+                        tile,
+                        &shard.histograms[number],
+                        always_inline!(|sum, part| sum + part),
+                    );
                 }
             }
         });
@@ -248,7 +258,12 @@ impl Searcher {
         for (at, tile) in layout.tiles[tiles].iter().enumerate() {
             let [built, sibling] = &mut parts;
             if let Some(sibling) = sibling.get_mut(at) {
-                vectorized!(|_| sibling.combine(tile, &built[at], |parent, child| parent - child));
+                vectorized!(|simd| sibling.combine(
+                    simd,
+                    tile,
+                    &built[at],
+                    always_inline!(|parent, child| parent - child)
+                ));
             }
             for (search, part) in searches.iter_mut().zip(&mut parts) {
                 if let Some(search) = search {
