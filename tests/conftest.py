@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 DATA = Path(os.environ.get("RBOOST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+TABLES = Path(os.environ.get("RBOOST_TABLES", DATA.with_name("tables")))
 
 
 @functools.cache
