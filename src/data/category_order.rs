@@ -21,7 +21,7 @@ const PRIOR_ROWS: [f64; 2] = [1e-12, 20.0];
 /// A category stands for itself once no one label can move it far: between these counts of rows,
 /// from where a tenth of its mean is noise.
 const ENOUGH_ROWS: [f64; 2] = [50.0, 300.0];
-/// Smaller categories give no order unless they differ by this many standard errors more than noise.
+/// Categories keep their order unless they differ by this many standard errors more than noise.
 const SIGNIFICANCE: f64 = 2.5;
 
 pub struct CategoryOrder {
@@ -69,10 +69,13 @@ pub fn order_categories(
     let prior_rows = noise_rows.clamp(PRIOR_ROWS[0], PRIOR_ROWS[1]);
     let enough_rows = (10.0 * noise_rows).clamp(ENOUGH_ROWS[0], ENOUGH_ROWS[1]);
     let stands_for_itself = |category: usize| all.effective_rows(category) >= enough_rows;
-    if !(z_score > SIGNIFICANCE || (0..n_categories).any(stands_for_itself)) {
-        // All that is left to split on is whether the value is missing.
-        rows.iter().for_each(|row| stand_ins[row.index as usize] = code_of[0] as f32);
-        return Ok(CategoryOrder { order: code_of, stand_ins });
+    if z_score.is_nan() || z_score < SIGNIFICANCE {
+        // Large categories may yet matter together with other features. Among small ones, all that
+        // is left to split on is whether the value is missing.
+        if !(0..n_categories).any(stands_for_itself) {
+            rows.iter().for_each(|row| stand_ins[row.index as usize] = 0.0);
+        }
+        return Ok(CategoryOrder { order: (0..n_categories as u32).collect(), stand_ins });
     }
     let profiles = all.profiles(&mean, prior_rows);
     let mut order: Vec<u32> = (0..n_categories as u32).collect();
