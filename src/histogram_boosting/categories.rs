@@ -9,16 +9,18 @@ const LEAST_ROWS: i64 = 10;
 const PRIOR_ROWS: f64 = 10.0;
 
 #[derive(Default)]
-pub struct CategoryOrder {
+pub struct SortedCategories {
     /// The categories that have a place: their smoothed values, bins and sums.
     categories: Vec<(f64, u8, Sums)>,
     empty: BinSet,
     /// Whether some category has rows but no place, so that the two ends of the order differ.
     pub has_rare: bool,
+    /// The rows of the largest category.
+    pub most_rows: i64,
     cumulative: Vec<Block>,
 }
 
-impl CategoryOrder {
+impl SortedCategories {
     /// Takes up a feature's cumulative histogram. Tells whether a split might reach the `score`,
     /// which it cannot unless a leaf for each category would.
     pub fn start(
@@ -32,12 +34,14 @@ impl CategoryOrder {
         self.categories.clear();
         self.empty = BinSet::default();
         self.has_rare = false;
+        self.most_rows = 0;
         let (mut before, mut most_score) = (Sums::default(), 0.0);
         for bin in 0..n_bins {
             let up_to = blocks[bin / 8].sums(bin % 8, count_bits);
             let sums = up_to - std::mem::replace(&mut before, up_to);
             let (gradient, hessian) = (sums.gradient as f64, sums.hessian as f64);
             most_score += gradient * gradient / hessian.max(1e-9);
+            self.most_rows = self.most_rows.max(sums.count);
             match sums.count {
                 0 => self.empty = self.empty.with(bin, true),
                 ..LEAST_ROWS => self.has_rare = true,

@@ -24,7 +24,10 @@ impl BinSet {
 
     /// The highest member.
     pub fn last(&self) -> usize {
-        (0..256).rfind(|&bin| self.contains(bin)).unwrap_or(0)
+        (0..4)
+            .rev()
+            .find_map(|word| Some(64 * word + self.0[word].highest_one()? as usize))
+            .unwrap_or(0)
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@
 
 use super::HistogramSettings;
 use super::binned::{Layout, Tile};
-use super::categories::CategoryOrder;
+use super::categories::SortedCategories;
 use super::histogram::{Block, Sums, TileHistograms};
 use super::partition::{BinSet, BinSplit};
 use crate::runtime::math::whole_to_float;
@@ -110,7 +110,7 @@ impl<'a> NodeSearch<'a> {
         &mut self,
         tile: &Tile,
         histograms: &mut TileHistograms,
-        order: &mut CategoryOrder,
+        order: &mut SortedCategories,
     ) {
         vectorized!(|simd| self.search_tile(simd, tile, histograms, order))
     }
@@ -121,7 +121,7 @@ impl<'a> NodeSearch<'a> {
         simd: S,
         tile: &Tile,
         histograms: &mut TileHistograms,
-        order: &mut CategoryOrder,
+        order: &mut SortedCategories,
     ) {
         let mut n_kept = 0;
         for at in 0..histograms.active.len() {
@@ -171,12 +171,12 @@ impl<'a> NodeSearch<'a> {
         simd: S,
         index: usize,
         blocks: &[Block],
-        order: &mut CategoryOrder,
+        order: &mut SortedCategories,
     ) -> bool {
         let n_bins = self.layout.features[index].n_bins();
         let Limits { count_bits, row_hessian, .. } = self.limits;
         if !order.start(blocks, n_bins, count_bits, row_hessian, self.score) {
-            return true;
+            return self.node.sums.count - order.most_rows >= self.limits.least_rows;
         }
         for is_reversed in [false, true].into_iter().take(1 + usize::from(order.has_rare)) {
             if is_reversed {

@@ -2,7 +2,7 @@
 
 use super::HistogramSettings;
 use super::binned::{Layout, even_part};
-use super::categories::CategoryOrder;
+use super::categories::SortedCategories;
 use super::histogram::{HistogramBuilder, Source, TileHistograms};
 use super::partition::{BinSplit, RowPartition, Splits};
 use super::splitting::{Limits, NodeInfo, NodeSearch, SplitInfo};
@@ -51,7 +51,7 @@ struct Shard {
 #[derive(Default)]
 struct Searcher {
     builder: HistogramBuilder,
-    categories: CategoryOrder,
+    categories: SortedCategories,
 }
 
 pub struct Team {
