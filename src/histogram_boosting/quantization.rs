@@ -49,23 +49,23 @@ impl Quantization {
             let largest =
                 blocks.iter().map(|block| block.0[lane]).fold(f32::MIN_POSITIVE, f32::max);
             let total = blocks.iter().map(|block| f64::from(block.1[lane])).sum::<f64>();
-            let twos_of = |size: f32| math::exponent(size.into()) + 1;
-            let mut twos = ROW_BITS[lane] - twos_of(largest);
+            // Not a power of two, so that gradients in any unit become the same whole numbers.
+            let filling = |bits: i32, size: f64| math::power_of_two(bits) / size;
+            let mut scale = filling(ROW_BITS[lane], largest.into());
             let sample = pairs[offset..].iter().step_by(stretch).map(|pair| pair[lane].abs());
             let least = largest / (1 << (ROW_BITS[lane] - LEAST_BITS)) as f32;
             let n_outliers = n_sampled / 200 + 1;
             if sample.clone().filter(|&size| size >= least).nth(n_outliers).is_none() {
                 let mut sample: Vec<f32> = sample.filter(|&size| size > 0.0).collect();
                 if let Some(at) = sample.len().checked_sub(n_outliers + 1) {
-                    twos = twos.max(
-                        LEAST_BITS - twos_of(*sample.select_nth_unstable_by(at, f32::total_cmp).1),
-                    );
+                    let typical = *sample.select_nth_unstable_by(at, f32::total_cmp).1;
+                    scale = scale.max(filling(LEAST_BITS, typical.into()));
                 }
             }
             // Sums must be exact as floats, and the hessians' must leave room for the count.
             let total_bits = [50, 50.min(61 - count_bits as i32)][lane];
-            twos = twos.min(total_bits - 1 - math::exponent(total));
-            total.is_finite().then(|| math::power_of_two(twos.clamp(-120, 120)) as f32)
+            scale = scale.min(filling(total_bits - 1, total));
+            total.is_finite().then_some(scale.min(1e36) as f32)
         };
         Some(Self { scales: [scale(0)?, scale(1)?], count_bits, seed: derive_seed(seed, 1) as u32 })
     }
@@ -80,7 +80,7 @@ impl Quantization {
         outliers: &mut Vec<Outlier>,
     ) {
         const ROUNDER: f32 = (3 << 22) as f32;
-        let limits = ROW_BITS.map(|bits| (1 << bits) as f32);
+        let limits = ROW_BITS.map(|bits| (1 << bits) as f32 + 0.25);
         let seeds = [self.seed, !self.seed.rotate_left(16)];
         let all_fit = vectorized!(|simd| {
             // Lanes take turns: a row's gradient, then its hessian.

@@ -58,9 +58,9 @@ impl Case {
         assert!(layout.tiles.iter().any(|tile| tile.is_sparse));
         let mut matrix = BinnedMatrix::new(&examples, &layout, &control).unwrap();
         matrix.add_rows(&layout).unwrap();
-        // Multiples of 1/32 are not rounded, so the oracle's sums are the learner's.
+        // Multiples of 1/32 up to a power of two are not rounded, so the oracle's sums are the learner's.
         let pair = |(row, y): (usize, &f64)| {
-            [((1.0 - y) * 32.0).round() as f32 / 32.0, 0.25 + (row % 4) as f32]
+            [((1.0 - y).clamp(-2.0, 2.0) * 32.0).round() as f32 / 32.0, 0.25 * (1 + row % 4) as f32]
         };
         Self { pairs: y.iter().enumerate().map(pair).collect(), x, layout, matrix, control }
     }

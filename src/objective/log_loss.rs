@@ -8,6 +8,7 @@ use std::hint::select_unpredictable;
 
 /// In a rarer class, one row's gradient outweighs the hessians of dozens.
 const RARE: f64 = 0.02;
+const MOST_L2: f64 = 15.0;
 
 #[derive(Clone, Copy)]
 pub struct LogLoss {
@@ -43,8 +44,17 @@ impl Objective for LogLoss {
 
     fn least_l2(&self, labels: Labels, weights: &[f64]) -> Vec<f64> {
         let frequencies = self.frequencies(labels, weights);
-        let penalty =
-            |frequency: &f64| if frequency.min(1.0 - frequency) < RARE { 1.0 } else { 0.0 };
+        let penalty = |&frequency: &f64| {
+            let frequency = frequency.min(1.0 - frequency);
+            let n_rows = frequency * labels.classes().len() as f64;
+            // Few rows beside many are soon learned by heart. A penalty above their number would
+            // keep the trees from reaching them at all.
+            if frequency * self.n_classes as f64 / 2.0 < RARE {
+                n_rows.min(1000.0 / n_rows).clamp(1.0, MOST_L2)
+            } else {
+                f64::from(u8::from(frequency < RARE))
+            }
+        };
         frequencies[self.n_classes - self.n_outputs()..].iter().map(penalty).collect()
     }
 
