@@ -8,6 +8,10 @@ use crate::require;
 use crate::runtime::{Control, derive_seed, math, parallel};
 
 const SAMPLE_ROWS: usize = 100_000;
+/// A feature that leaves its commonest value in fewer than one of so many rows gets a bin for so many
+/// of those. With a bin for each, a text's histograms would be as large as the text.
+const RARE_FEATURE: usize = 20;
+const RARE_BIN_ROWS: usize = 32;
 /// The missing values and the unseen categories each need a bin too.
 const MOST_CATEGORIES: usize = 254;
 
@@ -127,7 +131,8 @@ impl Binner {
             weights[rank as usize] += (total - weights.iter().sum::<f64>()).max(0.0);
         }
         let commonest = (0..counts.len()).max_by_key(|&rank| counts[rank]).unwrap_or(0);
-        if self.rows.len() - counts[commonest] < self.least_rows {
+        let n_others = self.rows.len() - counts[commonest];
+        if n_others < self.least_rows {
             return Ok(None);
         }
         // A sparse column has a rank for zero even where no row holds it.
@@ -142,7 +147,9 @@ impl Binner {
             (0..n_codes as u32).map(|code| f64::from(code) + 0.5).collect()
         } else {
             let weights: Vec<f64> = ranks.iter().map(|&rank| weights[rank as usize]).collect();
-            let cuts = quantile_cuts(&weights, self.max_bins);
+            let is_rare = n_others * RARE_FEATURE < self.rows.len();
+            let max_bins = if is_rare { (n_others / RARE_BIN_ROWS).max(7) } else { usize::MAX };
+            let cuts = quantile_cuts(&weights, max_bins.min(self.max_bins));
             cuts.into_iter().map(|at| levels.midpoint(ranks[at], ranks[at + 1])).collect()
         };
         let default_rank = zeros.map_or(commonest as u32, |(rank, _)| rank);
