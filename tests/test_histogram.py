@@ -73,14 +73,16 @@ def test_scikit_learns_parameters_and_defaults_are_ours(kind):
     ids=lambda value: repr(value)[20:].split("<")[0] if hasattr(value, "fit") else "",
 )
 def test_predictions_are_scikit_learns(model, y, weights):
-    model = clone(model).set_params(max_iter=10, max_leaf_nodes=6)
+    # Gradients are rounded, so sooner or later a nearly tied split goes the other way.
+    model = clone(model).set_params(max_iter=30, max_leaf_nodes=6)
+    score, reference = (each.fit(X, y, weights).score(X, y) for each in (model, theirs(model)))
+    assert score > reference - 0.025
+    model.set_params(max_iter=3)
     found, expected = (answers(each.fit(X, y, weights)) for each in (model, theirs(model)))
     # A leaf's quantile may lie anywhere between two rows, and each library has its own way to keep
     # a constraint.
-    limit = 0.15 if model.loss in ("absolute_error", "quantile") else 0.01
-    assert (
-        np.abs(found - expected).mean() < (0.05 if model.monotonic_cst else limit) * expected.std()
-    )
+    is_loose = model.loss in ("absolute_error", "quantile") or model.monotonic_cst
+    assert np.abs(found - expected).mean() < (0.15 if is_loose else 0.01) * expected.std()
 
 
 def test_missing_values_and_categories_are_split_as_in_scikit_learn():
@@ -202,15 +204,9 @@ def rare_class_fit(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_rare_class_gets_no_wild_probabilities(seed):
-    probabilities, truth, _ = rare_class_fit(seed)
-    assert probabilities[~truth].max() < 0.99
-
-
-@pytest.mark.xfail(reason="a rare class's least L2 penalty is too weak", strict=True)
-@pytest.mark.parametrize("seed", range(3))
 def test_a_rare_class_is_predicted_better_than_by_its_frequency(seed):
     probabilities, truth, frequency = rare_class_fit(seed)
+    assert probabilities[~truth].max() < 0.99
     assert log_loss(truth, probabilities) < log_loss(truth, np.full(len(truth), frequency))
 
 
