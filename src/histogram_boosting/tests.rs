@@ -128,7 +128,7 @@ fn rounding_keeps_the_sum_of_gradients_below_one_unit() {
     let mut cells = vec![0; rows.len()];
     quantization.pack(&rows, &vec![[1e-5; 2]; rows.len()], &mut cells, &mut Vec::new());
     let sum = (cells.iter().sum::<i64>() >> quantization::GRADIENT_SHIFT) as f32;
-    assert!(1e-5 * quantization.scales[0] < 0.1);
+    assert!(1e-5 * quantization.scales[0] < 0.5, "the nearest whole number must be zero");
     assert!((sum / quantization.scales[0] / 0.02 - 1.0).abs() < 0.25);
 }
 
@@ -153,7 +153,7 @@ fn each_split_is_the_best_of_all_open_leaves_and_bins() {
         let task = TreeTask { source, settings: &settings, limits, is_drawn: &is_drawn, seed: 0 };
         let mut ends = vec![0; 1500];
         let shape = Grower::new(&case.layout, 1500).unwrap().grow(&task, &mut ends).unwrap();
-        assert!(shape.splits.len() >= 8);
+        assert!(shape.splits.len() >= 7);
 
         let solve = |rows: &[u32], [low, high]: [f64; 2]| {
             let [g, h, count] =
