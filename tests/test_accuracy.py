@@ -117,3 +117,12 @@ def test_a_key_costs_adult_nothing(real_data, model):
     without = auc(X)
     assert without > 0.89
     assert auc(X.assign(key=[f"person {row}" for row in range(len(X))])) > without - 0.002
+
+
+def test_noise_of_two_rows_a_level_is_seldom_taken_for_signal():
+    random = np.random.RandomState(0)
+    X = pd.DataFrame({"noise": [f"level {row // 2}" for row in range(1000)]})
+    stump = rboost.DecisionTreeRegressor(max_depth=1)
+    n_splits = sum(stump.fit(X, random.normal(size=1000)).get_n_leaves() - 1 for _ in range(400))
+    # 2.5 standard errors let about one draw in a hundred through.
+    assert n_splits <= 9

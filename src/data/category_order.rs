@@ -259,9 +259,11 @@ impl CategorySums {
         let within = (self.squares - explained).max(0.0) / (total - count);
         let excess = explained - total * dot(&mean, &mean) - (count - 1.0) * within;
         let between = excess / (total - dot(&self.weights, &self.weights) / total);
+        // `within` is itself an estimate, and a poor one if most categories have one row.
+        let variance = 2.0 * (count - 1.0) * (total - 1.0) / (total - count) / freedom as f64;
         Anova {
             noise_rows: if between > 0.0 { within / between } else { f64::INFINITY },
-            z_score: excess / (within * (2.0 * (count - 1.0) / freedom as f64).sqrt()),
+            z_score: excess / (within * variance.sqrt()),
         }
     }
 
