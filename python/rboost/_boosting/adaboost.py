@@ -261,8 +261,7 @@ class AdaBoostClassifier(BoostedClassifier, AdaBoost):
 
     @override
     def _start(self, training: Rows, schema: Schema) -> tuple[Array, Any]:
-        n_classes = training.targets.n_classes[0]
-        return np.zeros(1 if n_classes == 2 else n_classes), None
+        return np.zeros(training.n_scores), None
 
     @override
     def _calibration(

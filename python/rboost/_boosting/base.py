@@ -10,9 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._errors import warn_user
 from .._estimator import of_one_fit
-from .._input import (
-    Schema,
-)
+from .._input import Schema
 from .._parameters import NONE, integer, number
 from .._runtime import Progress, thread_count
 from .._tree import TreeSpec
@@ -103,23 +101,14 @@ class Boosted(BaseBooster, metaclass=ABCMeta):
                 self.tol,
                 n_threads,
             )
-        earlier_history, phases = {}, []
+        earlier_history = {}
         if earlier is not None:
             trainer.resume(earlier.rounds)
-            earlier_history, phases = dict(earlier.history), earlier.phases
+            earlier_history = dict(earlier.history)
             earlier_history.pop("base", None)
         first = trainer.booster.n_rounds
-        without_rounds: FittedBooster = self._fitted_format.build(
-            type(self).__name__,
-            model=None,
-            schema=schema,
-            classes=classes,
-            booster_params=booster_params,
-            history={},
-            phases=[*phases, Phase(first, spec)],
-            init=init,
-            validation_fraction=set_aside,
-            foreign_model=None,
+        without_rounds = self._without_rounds(
+            schema, classes, booster_params, Phase(first, spec), set_aside, init
         )
 
         def so_far() -> tuple[Rounds, Array | None]:

@@ -17,7 +17,7 @@ from .._parameters import BOOLEAN, VERBOSE, number
 from .._runtime import draw_seed
 from .._tree import Ensemble, TreeSpec
 from .._types import Array
-from .fitted import FittedBooster
+from .fitted import FittedBooster, Phase
 from .rows import Rows
 
 # No fit gets this far, so a greater limit means the same and would overflow the engine's type.
@@ -58,6 +58,31 @@ class BaseBooster(Ensemble, TreeModel):
             raise ValueError("The algorithm or loss cannot change during a warm start.")
         # The first seed keeps the validation rows the same, and out of every round's training.
         return int(earlier.booster_params["seed"])
+
+    def _without_rounds(
+        self,
+        schema: Schema,
+        classes: Sequence[Array],
+        booster_params: dict[str, Any],
+        phase: Phase,
+        validation_fraction: float | None,
+        init: Any = None,
+    ) -> FittedBooster:
+        """The record of this fit, with its `phase` after any earlier ones, and no rounds yet."""
+        earlier = self._earlier
+        fitted: FittedBooster = self._fitted_format.build(
+            type(self).__name__,
+            model=None,
+            schema=schema,
+            classes=classes,
+            booster_params=booster_params,
+            history={},
+            phases=[*(earlier.phases if earlier else ()), phase],
+            init=init,
+            validation_fraction=validation_fraction,
+            foreign_model=None,
+        )
+        return fitted
 
     def _read_training(
         self, X: Any, y: Any, weights: Any, spec: TreeSpec | None

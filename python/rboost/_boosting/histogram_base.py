@@ -135,17 +135,8 @@ class HistGradientBoosting(GradientTrees, metaclass=ABCMeta):
             loss, settings, training, validation, schema, rounds, thread_count(self.n_jobs)
         )
         first, total = trainer.n_rounds, min(int(self.max_iter), MOST_ROUNDS)
-        without_rounds = self._fitted_format.build(
-            type(self).__name__,
-            model=None,
-            schema=schema,
-            classes=classes,
-            booster_params={"rule": loss.rule, "seed": seed},
-            history={},
-            phases=[*(earlier.phases if earlier else ()), Phase(first, spec)],
-            init=None,
-            validation_fraction=set_aside,
-            foreign_model=None,
+        without_rounds = self._without_rounds(
+            schema, classes, {"rule": loss.rule, "seed": seed}, Phase(first, spec), set_aside
         )
 
         def finish(estimator: Self, model: Model, **attributes: Any) -> Self:
